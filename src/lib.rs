@@ -1,0 +1,4 @@
+//! Finds the op that breaks a converted neural-network model.
+
+pub mod formats;
+pub mod model;
