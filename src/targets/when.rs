@@ -1,0 +1,125 @@
+//! The conditions that target data may put on an op, one type per rule.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{Names, Release};
+
+/// What each release added. Release `0` holds what has been there from the start.
+pub type Additions = BTreeMap<Release, Names>;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", rename_all_fields = "kebab-case")]
+pub enum BroadcastLimit {
+    /// The first operand is stretched, or has the lower rank.
+    FirstStretches,
+    /// The second operand has a stretched 1 that is not among its trailing 1s.
+    SecondStretchesInside {
+        #[serde(default)]
+        one_axis_works: bool,
+    },
+    /// No operand has the result's size.
+    BothStretch {
+        #[serde(default)]
+        stored_operand_works: bool,
+        except_at_rank: Option<usize>,
+    },
+    /// Above this rank, an operand is stretched other than as a scalar, a channel vector or along leading axes.
+    GeneralAboveRank(usize),
+    /// The ranks differ and exceed 1, and the pair is no channels-last image with a plane, a gate or a scalar.
+    UnequalRanks,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", rename_all_fields = "kebab-case")]
+pub enum AxesLimit {
+    /// The axes are an operand, even a constant one.
+    AxesFromInput,
+    /// The axes are computed from constants and sizes.
+    AxesComputed,
+    /// The axes depend on the values fed to the model.
+    AxesAtRunTime,
+    SeveralAxes {
+        above_rank: usize,
+    },
+    DropsAxes,
+    ScalarResult,
+    AxisOutside {
+        first: i64,
+        last: i64,
+        /// The runtime does not count negative axes from the end.
+        #[serde(default)]
+        as_written: bool,
+    },
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub enum OpLimit {
+    Always,
+    /// A gradient or optimiser op.
+    Training,
+    /// Its result depends on the values fed to the model, so the runtime cannot work it out beforehand.
+    UnlessFolded,
+    /// Its type is not among these, and it is not folded.
+    MissingFrom(Additions),
+    /// The attribute that selects its function has none of these values, and it is not folded.
+    VariantMissing {
+        attribute: String,
+        since: Additions,
+    },
+    InputTypeOutside(Names),
+    DomainOutside(Names),
+    /// A custom op other than these.
+    CustomOutside(Names),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RankLimit {
+    /// Any input or output has a higher rank.
+    Above(usize),
+    OutputAbove(usize),
+    /// The first input has another rank.
+    InputNot(usize),
+    /// The result's first axis has another size than the input's.
+    BatchChanges,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PrecisionLimit {
+    /// The runtime computes float32 ops in float16.
+    Half,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub enum ConverterLimit {
+    /// The op has no output of this role.
+    LacksOutput(String),
+    /// The operand of this role is a 1x1 filter that an op computes, unless by `folded` ops from a weight.
+    ComputedPointwiseFilter {
+        role: String,
+        #[serde(default)]
+        folded: Names,
+    },
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", rename_all_fields = "kebab-case")]
+pub enum VersionLimit {
+    /// A number among the model's properties exceeds the highest that the release reads.
+    PropertyAbove { name: String, highest: BTreeMap<Release, i64> },
+    /// The release that a property names is not the runtime's. `only_with` is another property and its value.
+    WriterDiffers { property: String, only_with: Option<(String, String)> },
+    /// Entries are `TYPE@VERSION`, the highest version of the op that the release added.
+    OpVersionAbove(Additions),
+    /// The op has no output of this role.
+    LacksOutput(String),
+    /// By op type, the attributes that it must have.
+    LacksAttribute(BTreeMap<String, Names>),
+    /// The attribute `needed_by` is set, and `flag` is not.
+    LacksFlag { flag: String, needed_by: String },
+}
