@@ -4,6 +4,7 @@
 //! there is no graph to show.
 
 mod mixups;
+mod onnx;
 mod source;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ pub use source::Source;
 /// Every format, those with the surest signature first.
 #[rustfmt::skip]
 pub const FORMATS: &[&Format] = &[
+    &onnx::FORMAT,
 ];
 
 pub struct Format {

@@ -1,0 +1,142 @@
+//! Weights in other files. A file's size alone tells whether it holds them all.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use bytes::Bytes;
+use rustc_hash::FxHashMap;
+
+use super::constants::{has_length, is_small};
+use super::proto::{TensorProto, text};
+use super::reader::Reader;
+use crate::model::*;
+
+#[derive(Default)]
+pub struct ExternalFiles {
+    positions: FxHashMap<Bytes, usize>,
+    files: Vec<ExternalFile>,
+}
+
+struct ExternalFile {
+    name: String,
+    state: State,
+    /// The weights that it should hold and does not.
+    lacking: Vec<TensorId>,
+    needed_length: u64,
+}
+
+enum State {
+    Found(FileId),
+    Absent,
+    Refused(String),
+}
+
+/// The bytes of a weights file at an extent.
+pub fn read_extent(path: &Path, extent: Extent) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    file.seek(SeekFrom::Start(extent.offset))?;
+    let mut bytes = vec![0; extent.length as usize];
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
+}
+
+impl TensorProto {
+    pub fn external_entry(&self, key: &str) -> Option<&Bytes> {
+        self.external_data.iter().rfind(|entry| entry.key == key).map(|entry| &entry.value)
+    }
+
+    pub fn external_number(&self, key: &str) -> Result<Option<u64>, String> {
+        let parse =
+            |value: &Bytes| text(value).parse().map_err(|_| format!("its {key} \"{}\" is not a number", text(value)));
+        self.external_entry(key).map(parse).transpose()
+    }
+}
+
+impl Reader<'_> {
+    pub fn external_constant(
+        &mut self,
+        id: TensorId,
+        tensor: &TensorProto,
+        dtype: DType,
+        length: u64,
+    ) -> Result<Constant, String> {
+        let location = tensor.external_entry("location").ok_or("it is marked as external, but names no file")?;
+        let offset = tensor.external_number("offset")?.unwrap_or(0);
+        has_length(tensor.external_number("length")?.filter(|&stated| stated > 0).unwrap_or(length), length)?;
+        let position = self.external.positions.get(location).copied().unwrap_or_else(|| self.find_file(location));
+        let external = &mut self.external.files[position];
+        let end = offset.saturating_add(length);
+        external.needed_length = external.needed_length.max(end);
+        match external.state {
+            State::Found(file) if end <= self.model[file].length => {
+                let extent = Extent { file, offset, length };
+                if !is_small(dtype, length) {
+                    return Ok(Constant::Stored(extent));
+                }
+                let bytes = read_extent(&self.model[file].path, extent);
+                Ok(Constant::Inline(
+                    bytes.map_err(|error| format!("\"{}\" cannot be read: {error}", external.name))?.into(),
+                ))
+            }
+            _ => {
+                external.lacking.push(id);
+                Ok(Constant::Absent)
+            }
+        }
+    }
+
+    fn find_file(&mut self, location: &Bytes) -> usize {
+        let name = text(location);
+        let state = match self.source.inside_folder(&name).map(|path| (path.metadata(), path)) {
+            Ok((Ok(metadata), path)) if metadata.is_file() => State::Found(self.model.add_file(WeightFile {
+                path,
+                length: metadata.len(),
+                modified: metadata.modified().ok(),
+            })),
+            Ok(_) => State::Absent,
+            Err(cause) => State::Refused(cause),
+        };
+        self.external.positions.insert(location.clone(), self.external.files.len());
+        self.external.files.push(ExternalFile { name, state, lacking: Vec::new(), needed_length: 0 });
+        self.external.files.len() - 1
+    }
+
+    pub fn report_external_files(&mut self) {
+        let files = std::mem::take(&mut self.external.files);
+        let problem =
+            |severity, message: String, help| Problem::new(ProblemKind::WeightsMismatch, severity, message, help);
+        let mut absent = Vec::new();
+        for ExternalFile { name, state, lacking, needed_length } in &files {
+            let Some(&first) = lacking.first() else { continue };
+            match state {
+                State::Absent => absent.push(name),
+                State::Refused(cause) => {
+                    let help = "Save the weights in the model's folder, and name them by a relative path.";
+                    self.report_weight(first, problem(Severity::Error, format!("The weights file {cause}."), help));
+                }
+                State::Found(file) => {
+                    let message = format!(
+                        "The weights file \"{name}\" has {} bytes, but the model needs {needed_length}. It lacks the data of \"{}\"{}.",
+                        self.model[*file].length,
+                        self.model[first].name,
+                        and_more(lacking.len()),
+                    );
+                    let help = "Copy or download the weights file again, or export it together with the model.";
+                    self.report_weight(first, problem(Severity::Error, message, help));
+                }
+            }
+        }
+        if let Some(name) = absent.first() {
+            let message = format!(
+                "The model keeps weights in \"{name}\"{}, which its folder lacks. The graph is checked without them.",
+                and_more(absent.len())
+            );
+            self.report(problem(Severity::Note, message, "To run the model or see its weights, put them beside it."));
+        }
+    }
+}
+
+fn and_more(count: usize) -> String {
+    if count > 1 { format!(" and {} more", count - 1) } else { String::new() }
+}
