@@ -3,9 +3,12 @@
 //! A reader returns whatever it could read, with [`Problem`](crate::model::Problem)s for the rest. It fails only when
 //! there is no graph to show.
 
+pub mod flatbuffer;
 mod mixups;
 mod onnx;
+mod mnn;
 mod source;
+mod tensorflow;
 
 use std::path::{Path, PathBuf};
 
@@ -17,6 +20,7 @@ pub use source::Source;
 #[rustfmt::skip]
 pub const FORMATS: &[&Format] = &[
     &onnx::FORMAT,
+    &mnn::FORMAT,
 ];
 
 pub struct Format {
