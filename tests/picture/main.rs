@@ -1,0 +1,3 @@
+//! The picture of a graph: layout, scene, export and canvas.
+
+mod layout;
