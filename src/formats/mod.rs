@@ -5,8 +5,9 @@
 
 pub mod flatbuffer;
 mod mixups;
-mod onnx;
 mod mnn;
+mod onnx;
+mod paddle;
 mod source;
 mod tensorflow;
 
@@ -19,6 +20,9 @@ pub use source::Source;
 /// Every format, those with the surest signature first.
 #[rustfmt::skip]
 pub const FORMATS: &[&Format] = &[
+    &paddle::PIR,
+    &paddle::PROGRAM,
+    &paddle::LITE,
     &onnx::FORMAT,
     &mnn::FORMAT,
 ];
