@@ -32,21 +32,29 @@ enum State {
     Refused(String),
 }
 
-/// The bytes of a weights file at an extent.
-pub fn read_extent(path: &Path, extent: Extent) -> io::Result<Vec<u8>> {
+/// Fills `data` from a place in a weights file.
+pub fn read_at(path: &Path, offset: u64, data: &mut [u8]) -> io::Result<()> {
+    // Opening a pipe would block.
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
     let mut file = File::open(path)?;
-    file.seek(SeekFrom::Start(extent.offset))?;
-    let mut bytes = vec![0; extent.length as usize];
-    file.read_exact(&mut bytes)?;
-    Ok(bytes)
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(data)
 }
 
 impl TensorProto {
-    pub fn external_entry(&self, key: &str) -> Option<&Bytes> {
+    /// The file that holds the data, and the offset in it.
+    pub fn external_place(&self) -> Result<(&Bytes, u64), String> {
+        let location = self.external_entry("location").ok_or("it is marked as external, but names no file")?;
+        Ok((location, self.external_number("offset")?.unwrap_or(0)))
+    }
+
+    fn external_entry(&self, key: &str) -> Option<&Bytes> {
         self.external_data.iter().rfind(|entry| entry.key == key).map(|entry| &entry.value)
     }
 
-    pub fn external_number(&self, key: &str) -> Result<Option<u64>, String> {
+    fn external_number(&self, key: &str) -> Result<Option<u64>, String> {
         let parse =
             |value: &Bytes| text(value).parse().map_err(|_| format!("its {key} \"{}\" is not a number", text(value)));
         self.external_entry(key).map(parse).transpose()
@@ -61,8 +69,7 @@ impl Reader<'_> {
         dtype: DType,
         length: u64,
     ) -> Result<Constant, String> {
-        let location = tensor.external_entry("location").ok_or("it is marked as external, but names no file")?;
-        let offset = tensor.external_number("offset")?.unwrap_or(0);
+        let (location, offset) = tensor.external_place()?;
         has_length(tensor.external_number("length")?.filter(|&stated| stated > 0).unwrap_or(length), length)?;
         let position = self.external.positions.get(location).copied().unwrap_or_else(|| self.find_file(location));
         let external = &mut self.external.files[position];
@@ -70,14 +77,12 @@ impl Reader<'_> {
         external.needed_length = external.needed_length.max(end);
         match external.state {
             State::Found(file) if end <= self.model[file].length => {
-                let extent = Extent { file, offset, length };
                 if !is_small(dtype, length) {
-                    return Ok(Constant::Stored(extent));
+                    return Ok(Constant::Stored(Extent { file, offset, length }));
                 }
-                let bytes = read_extent(&self.model[file].path, extent);
-                Ok(Constant::Inline(
-                    bytes.map_err(|error| format!("\"{}\" cannot be read: {error}", external.name))?.into(),
-                ))
+                let mut data = vec![0; length as usize];
+                read_at(&self.model[file].path, offset, &mut data).map_err(|error| format!("\"{}\" cannot be read: {error}", external.name))?;
+                Ok(Constant::Inline(data.into()))
             }
             _ => {
                 external.lacking.push(id);

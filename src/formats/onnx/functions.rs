@@ -17,7 +17,7 @@ const BUDGET_BYTES: usize = 96 << 20;
 const ITEM_BYTES: usize = 128;
 
 /// Domain, name and overload.
-type Key = (Bytes, Bytes, Bytes);
+pub type Key = (Bytes, Bytes, Bytes);
 
 pub fn key(function: &FunctionProto) -> Key {
     (function.domain.clone(), function.name.clone(), function.overload.clone())

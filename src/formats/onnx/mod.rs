@@ -2,6 +2,7 @@
 
 mod attributes;
 mod constants;
+mod copier;
 mod external;
 mod functions;
 mod graph;
@@ -13,6 +14,7 @@ mod reader;
 mod roles;
 mod types;
 mod wire;
+mod write;
 
 use std::path::{Path, PathBuf};
 
@@ -27,7 +29,7 @@ pub const FORMAT: Format = Format {
     recognise,
     read: reader::read,
     graph_candidates,
-    extract: None,
+    extract: Some(write::extract),
 };
 
 /// There is no signature, so the fields up to the graph must be those of a model.

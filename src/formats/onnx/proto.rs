@@ -47,6 +47,10 @@ pub fn dtype_from_code(code: i64) -> Option<DType> {
     DTYPES.get(usize::try_from(code).ok()?.checked_sub(1)?).copied()
 }
 
+pub fn code_of_dtype(dtype: DType) -> Option<i64> {
+    Some(DTYPES.iter().position(|&listed| listed == dtype)? as i64 + 1)
+}
+
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
@@ -119,6 +123,8 @@ pub struct FunctionProto {
     pub inputs: Vec<Bytes>,
     #[prost(bytes = "bytes", repeated, tag = "5")]
     pub outputs: Vec<Bytes>,
+    #[prost(bytes = "bytes", repeated, tag = "6")]
+    pub attribute_names: Vec<Bytes>,
     #[prost(bytes = "bytes", repeated, tag = "7")]
     pub nodes: Vec<Bytes>,
     #[prost(message, repeated, tag = "9")]
