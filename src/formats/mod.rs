@@ -8,6 +8,7 @@ mod mixups;
 mod mnn;
 mod onnx;
 mod paddle;
+pub mod protobuf;
 mod source;
 mod tensorflow;
 

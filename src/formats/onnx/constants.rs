@@ -6,9 +6,10 @@ use bytes::Bytes;
 use itertools::Itertools;
 use prost::encoding::WireType;
 
+use super::numbers;
 use super::proto::{SparseTensorProto, TensorProto, dtype_from_code, text};
 use super::reader::Reader;
-use super::{numbers, wire};
+use crate::formats::protobuf;
 use crate::model::*;
 
 /// The value of `data_location` for data in another file.
@@ -69,7 +70,7 @@ impl Reader<'_> {
                     self.source.constant(self.file, raw)
                 }
             })
-        } else if length > 0 && !wire::fields(bytes).any(|field| matches!(field.tag, 4 | 5 | 7 | 10 | 11)) {
+        } else if length > 0 && !protobuf::fields(bytes).any(|field| matches!(field.tag, 4 | 5 | 7 | 10 | 11)) {
             has_length(0, length).map(|()| Constant::Absent)
         } else {
             self.encoded(bytes, dtype, length, Arc::new(move |bytes| numbers::from_lists(bytes, dtype)))
@@ -173,6 +174,6 @@ fn packed_floats(tensor: &[u8], dtype: DType) -> Option<&[u8]> {
         DType::Float64 | DType::Complex128 => 10,
         _ => return None,
     };
-    let field = wire::fields(tensor).filter(|field| field.tag == tag).exactly_one().ok()?;
+    let field = protobuf::fields(tensor).filter(|field| field.tag == tag).exactly_one().ok()?;
     (field.wire_type == WireType::LengthDelimited).then_some(field.payload)
 }

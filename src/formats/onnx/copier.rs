@@ -34,7 +34,14 @@ pub struct Copier<'a> {
 impl<'a> Copier<'a> {
     pub fn new(source: &'a Source, strip: bool, data_path: &Path) -> Self {
         let data_name = data_path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Self { source, strip, data_name, external_data: Vec::new(), used_names: FxHashSet::default(), called: Vec::new() }
+        Self {
+            source,
+            strip,
+            data_name,
+            external_data: Vec::new(),
+            used_names: FxHashSet::default(),
+            called: Vec::new(),
+        }
     }
 
     pub fn into_external_data(self) -> Vec<u8> {
@@ -148,7 +155,8 @@ impl<'a> Copier<'a> {
         let data = if stays_external { &mut self.external_data } else { &mut own_data };
         let offset = data.len().next_multiple_of(ALIGNMENT);
         let end = usize::try_from(length).ok().and_then(|length| offset.checked_add(length));
-        let end = end.filter(|&end| data.try_reserve(end - data.len()).is_ok() && (is_external || end < i32::MAX as usize));
+        let end =
+            end.filter(|&end| data.try_reserve(end - data.len()).is_ok() && (is_external || end < i32::MAX as usize));
         data.resize(end.ok_or_else(|| failure("it is too large".into()))?, 0);
         if !strip || small {
             match read_external(self.source, &tensor, &mut data[offset..]) {
@@ -158,8 +166,10 @@ impl<'a> Copier<'a> {
             }
         }
         if stays_external {
-            let entries = [("location", self.data_name.clone()), ("offset", offset.to_string()), ("length", length.to_string())];
-            copy.external_data = entries.into_iter().map(|(key, value)| Entry { key: key.into(), value: value.into() }).collect();
+            let entries =
+                [("location", self.data_name.clone()), ("offset", offset.to_string()), ("length", length.to_string())];
+            copy.external_data =
+                entries.into_iter().map(|(key, value)| Entry { key: key.into(), value: value.into() }).collect();
             copy.data_location = EXTERNAL;
         } else {
             copy.raw_data = Some(own_data.into());

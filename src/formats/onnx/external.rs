@@ -81,7 +81,8 @@ impl Reader<'_> {
                     return Ok(Constant::Stored(Extent { file, offset, length }));
                 }
                 let mut data = vec![0; length as usize];
-                read_at(&self.model[file].path, offset, &mut data).map_err(|error| format!("\"{}\" cannot be read: {error}", external.name))?;
+                read_at(&self.model[file].path, offset, &mut data)
+                    .map_err(|error| format!("\"{}\" cannot be read: {error}", external.name))?;
                 Ok(Constant::Inline(data.into()))
             }
             _ => {

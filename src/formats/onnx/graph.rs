@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::proto::{GraphProto, ValueInfoProto, text};
 use super::reader::Reader;
-use super::{types, wire};
+use super::types;
+use crate::formats::protobuf;
 use crate::model::*;
 
 /// The names that one graph defines.
@@ -80,7 +81,7 @@ impl Reader<'_> {
     pub fn read_nodes(&mut self, nodes: &[Bytes], value_info: &[Bytes]) {
         // Every result is named first, so that the order of the nodes does not matter.
         for node in nodes {
-            for output in wire::fields(node).filter(|field| field.tag == 2 && !field.payload.is_empty()) {
+            for output in protobuf::fields(node).filter(|field| field.tag == 2 && !field.payload.is_empty()) {
                 if !self.scope().names.contains_key(output.payload) {
                     self.define(&node.slice_ref(output.payload));
                 }

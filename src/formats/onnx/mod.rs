@@ -12,15 +12,15 @@ mod numbers;
 mod proto;
 mod reader;
 mod roles;
+mod salvage;
 mod types;
-mod wire;
 mod write;
 
 use std::path::{Path, PathBuf};
 
 use prost::encoding::WireType;
 
-use super::Format;
+use super::{Format, protobuf};
 
 pub const FORMAT: Format = Format {
     id: "onnx",
@@ -36,7 +36,7 @@ pub const FORMAT: Format = Format {
 fn recognise(bytes: &[u8]) -> bool {
     let mut versioned = false;
     let mut length = 0;
-    for field in wire::fields(bytes).take(4096) {
+    for field in protobuf::fields(bytes).take(4096) {
         match (field.tag, field.wire_type) {
             (1, WireType::Varint) if !versioned && matches!(field.payload, [1..=63]) => versioned = true,
             (5, WireType::Varint) | (2..=4 | 6 | 8 | 14 | 20 | 25 | 26, WireType::LengthDelimited) => {}

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::proto::{NodeProto, text};
 use super::reader::{Reader, is_default_domain};
-use super::wire::Salvage;
+use super::salvage::Salvage;
 use super::{lower, roles};
 use crate::model::*;
 

@@ -7,7 +7,7 @@ use super::external::ExternalFiles;
 use super::functions::Functions;
 use super::graph::Scope;
 use super::proto::{GraphProto, ModelProto, OperatorSet, text};
-use super::wire::{Damage, Salvage};
+use super::salvage::{Damage, Salvage};
 use crate::formats::Source;
 use crate::model::*;
 

@@ -13,7 +13,8 @@ use crate::formats::{Boundary, Cut, Source};
 use crate::model::{DeclaredDim, Lowering, Model, TensorId};
 
 pub fn extract(model: &Model, cut: &Cut, path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>, String> {
-    let source = Source::open(&model.path).map_err(|error| format!("{} cannot be read: {error}", model.path.display()))?;
+    let source =
+        Source::open(&model.path).map_err(|error| format!("{} cannot be read: {error}", model.path.display()))?;
     if model.files.first() != Some(&source.weight_file()) {
         return Err(format!("{} has changed since it was opened; reload it", model.path.display()));
     }
@@ -84,9 +85,10 @@ fn cut_graph(model: &Model, cut: &Cut, whole: &GraphProto, copier: &mut Copier) 
     copier.used_names.extend(returned.map(|output| name(output.tensor)));
 
     let mut weights = FxHashSet::default();
-    for (sparse, listed, kept) in
-        [(false, &whole.initializers, &mut graph.initializers), (true, &whole.sparse_initializers, &mut graph.sparse_initializers)]
-    {
+    for (sparse, listed, kept) in [
+        (false, &whole.initializers, &mut graph.initializers),
+        (true, &whole.sparse_initializers, &mut graph.sparse_initializers),
+    ] {
         for bytes in listed {
             let values = if sparse { decode::<SparseTensorProto>(bytes)?.values } else { bytes.clone() };
             let name = decode::<TensorProto>(&values)?.name;
@@ -97,7 +99,11 @@ fn cut_graph(model: &Model, cut: &Cut, whole: &GraphProto, copier: &mut Copier) 
         }
     }
     let among = |listed: &[Bytes], names: &FxHashSet<Bytes>| -> Vec<Bytes> {
-        listed.iter().filter(|bytes| decode(bytes).is_ok_and(|info: ValueInfoProto| names.contains(&info.name))).cloned().collect()
+        listed
+            .iter()
+            .filter(|bytes| decode(bytes).is_ok_and(|info: ValueInfoProto| names.contains(&info.name)))
+            .cloned()
+            .collect()
     };
     // Early files must list their weights among their inputs.
     graph.inputs.extend(among(&whole.inputs, &weights));
@@ -112,5 +118,8 @@ fn tensor_type(boundary: &Boundary) -> Option<TypeProto> {
         _ => Dimension { size: dim.fixed(), name: None },
     };
     let shape = boundary.shape.as_ref().map(|dims| ShapeProto { dims: dims.iter().map(dimension).collect() });
-    Some(TypeProto { tensor: Some(TensorType { data_type: code_of_dtype(boundary.dtype?)?, shape }), ..TypeProto::default() })
+    Some(TypeProto {
+        tensor: Some(TensorType { data_type: code_of_dtype(boundary.dtype?)?, shape }),
+        ..TypeProto::default()
+    })
 }
