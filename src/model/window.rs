@@ -40,6 +40,8 @@ pub enum Padding {
 pub enum Rounding {
     #[default]
     Floor,
+    /// As `Floor`, but a window that overhangs the whole input by less than the stride still counts once.
+    TowardZero,
     Ceil,
     /// As `Ceil`, but a window that would start in the end padding is dropped.
     CeilInside,

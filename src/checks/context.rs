@@ -1,0 +1,155 @@
+//! What the rules read, and the wording that they share.
+
+use std::cell::{Cell, LazyCell, OnceCell};
+
+use super::valid_sizes::Constraints;
+use super::{Finding, Rule, cause};
+use crate::model::{Clash, Model, OpId, ProblemKind, Semantics, Severity, TensorId};
+use crate::shapes::{AxesFact, Axis, BroadcastFact, Conflict, Inference, InputSizes, Shape};
+use crate::targets::Target;
+
+/// Tracing a cause walks the graph, so only this many findings get one.
+const MAX_TRACES: usize = 64;
+
+type Deferred<'a, T> = LazyCell<T, Box<dyn FnOnce() -> T + 'a>>;
+
+pub struct Context<'a> {
+    pub model: &'a Model,
+    pub shapes: &'a Inference,
+    pub sizes: &'a InputSizes,
+    pub target: Target,
+    open_shapes: Deferred<'a, Inference>,
+    constraints: OnceCell<Constraints>,
+    traces: Cell<usize>,
+}
+
+impl<'a> Context<'a> {
+    /// `open_shapes` gives the inference with the entered sizes as symbols. It is called only to explain a clash.
+    pub fn new(
+        model: &'a Model,
+        shapes: &'a Inference,
+        sizes: &'a InputSizes,
+        target: Target,
+        open_shapes: impl FnOnce() -> Inference + 'a,
+    ) -> Self {
+        let (constraints, traces) = Default::default();
+        Self { model, shapes, sizes, target, open_shapes: LazyCell::new(Box::new(open_shapes)), constraints, traces }
+    }
+
+    pub fn steps(&self, op: OpId) -> &'a [Semantics] {
+        self.shapes.steps(self.model, op)
+    }
+
+    pub fn shape(&self, tensor: TensorId) -> Option<&'a Shape> {
+        self.shapes[tensor].shape.as_ref()
+    }
+
+    pub fn broadcasts(&self) -> impl Iterator<Item = (OpId, &'a BroadcastFact)> + use<'a> {
+        let shapes = self.shapes;
+        self.model.op_ids().filter_map(move |op| Some((op, shapes[op].broadcast.as_deref()?)))
+    }
+
+    pub fn axes(&self) -> impl Iterator<Item = (OpId, &'a AxesFact)> + use<'a> {
+        let shapes = self.shapes;
+        self.model.op_ids().filter_map(move |op| Some((op, shapes[op].axes.as_deref()?)))
+    }
+
+    /// A tensor's name in quotes.
+    pub fn quoted(&self, tensor: TensorId) -> String {
+        format!("\"{}\"", self.model[tensor].name)
+    }
+
+    /// An op's type and name: `Conv "stem/Conv"`.
+    pub fn named(&self, op: OpId) -> String {
+        format!("{} \"{}\"", self.model[op].title(), self.model.op_label(op))
+    }
+
+    /// A finding whose message is the op's type, then `predicate`, then what the target is known to do about it.
+    pub fn finding(
+        &self,
+        rule: &'static Rule,
+        severity: Severity,
+        op: OpId,
+        predicate: &str,
+        help: impl Into<String>,
+    ) -> Finding {
+        let outcome = self.target.outcome(rule.name, &self.model[op].op_type);
+        let consequence = outcome.map_or(String::new(), |outcome| format!(" {}", outcome.text()));
+        let severity = outcome.map_or(severity, |outcome| severity.min(outcome.effect.severity()));
+        Finding::new(rule, severity, op, format!("{} {predicate}.{consequence}", self.model[op].title()), help)
+    }
+
+    /// The problems of this kind that the reader met, as findings of `rule`.
+    pub fn problems(&self, rule: &'static Rule, kind: ProblemKind) -> Vec<Finding> {
+        let of_file = self.model.problems.iter().map(|problem| (problem.op, problem));
+        let plans = self.model.op_ids().filter_map(|op| Some((op, self.shapes.plan(self.model, op)?)));
+        let of_ops = plans.flat_map(|(op, plan)| plan.problems.iter().map(move |problem| (Some(op), problem)));
+        let of_kind = of_file.chain(of_ops).filter(|(_, problem)| problem.kind == kind);
+        of_kind.map(|(op, problem)| Finding::new(rule, problem.severity, op, &problem.message, &problem.help)).collect()
+    }
+
+    /// An error for each op with this kind of conflict. `describe` gives its predicate and its help.
+    pub(super) fn conflicts(
+        &self,
+        rule: &'static Rule,
+        clash: Clash,
+        describe: impl Fn(OpId, &Conflict) -> (String, String),
+    ) -> Vec<Finding> {
+        let conflicts = self.model.op_ids().filter_map(|op| Some((op, self.shapes[op].conflict.as_deref()?)));
+        let finding = |(op, conflict): (OpId, &Conflict)| {
+            let (predicate, help) = describe(op, conflict);
+            let mut finding = self.finding(rule, Severity::Error, op, &predicate, help);
+            let sides: Vec<_> = conflict.sides.iter().map(|side| (side.tensor, &side.axis)).collect();
+            if self.trace(&mut finding, &sides)
+                && !self.sizes.is_empty()
+                && let Some(advice) = self.constraints().advice_for(op)
+            {
+                finding.help = format!("{advice} To make other sizes work: {}", lower_first(&finding.help));
+            }
+            finding
+        };
+        conflicts.filter(|(_, conflict)| conflict.clash == clash).map(finding).collect()
+    }
+
+    /// Adds where each size was decided. False once too many findings have asked.
+    pub(super) fn trace(&self, finding: &mut Finding, sides: &[(Option<TensorId>, &Axis)]) -> bool {
+        let within_limit = self.traces.replace(self.traces.get() + 1) < MAX_TRACES;
+        for &(tensor, axis) in sides.iter().filter(|_| within_limit) {
+            finding.causes.extend(cause::sentence(self, axis));
+            finding.path.extend(tensor.into_iter().flat_map(|tensor| cause::path(self, tensor, axis)));
+        }
+        finding.path.sort_unstable();
+        finding.path.dedup();
+        within_limit
+    }
+
+    /// What the model's ops require of the inputs' sizes.
+    pub(super) fn constraints(&self) -> &Constraints {
+        self.constraints.get_or_init(|| {
+            let open = if self.sizes.is_empty() { self.shapes } else { &*self.open_shapes };
+            Constraints::new(self.model, open, self.shapes)
+        })
+    }
+}
+
+fn lower_first(sentence: &str) -> String {
+    let mut letters = sentence.chars();
+    letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
+}
+
+/// `axis 2 (height)`, or `axes 2 (height) and 3 (width)`.
+pub fn name_axes(shape: &Shape, positions: &[usize]) -> String {
+    let name = |&position: &usize| match shape.get(position).and_then(|axis| axis.role) {
+        Some(role) => format!("{position} ({})", role.name()),
+        None => position.to_string(),
+    };
+    format!("{} {}", if positions.len() == 1 { "axis" } else { "axes" }, and_list(positions.iter().map(name).collect()))
+}
+
+/// `a`, `a and b`, or `a, b and c`.
+pub fn and_list(mut items: Vec<String>) -> String {
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}

@@ -1,0 +1,19 @@
+//! The `invalid-operand` rule.
+
+use crate::checks::{Context, Finding, Rule};
+use crate::model::Clash;
+
+pub static RULE: Rule = Rule {
+    name: "invalid-operand",
+    what: "An op is given an axis, an order or a list that does not suit its input's rank.",
+    why: "The runtime refuses the op, or indexes out of bounds. The cause is usually an earlier op that dropped or added an axis.",
+    example: "Transpose with perm [0, 2, 1, 3] on a tensor of rank 3.",
+    fix: "Correct the attribute, or restore the axis that was lost.",
+    messages: &["Invalid attribute perm", "does not align with rank of input data"],
+    check,
+};
+
+fn check(context: &Context) -> Vec<Finding> {
+    context
+        .conflicts(&RULE, Clash::Operand, |_, conflict| (format!("cannot run: {}", conflict.detail), RULE.fix.into()))
+}

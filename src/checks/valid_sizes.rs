@@ -1,0 +1,135 @@
+//! Which input sizes work: the equalities that ops need, solved by trying values.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use crate::model::{Model, OpId};
+use crate::shapes::{Dim, Inference, Reach, Symbol, SymbolSource};
+
+/// Sizes are tried from 1 to here, and as far again on either side of an entered size.
+const TRIED: i64 = 2100;
+/// No more than this many distinct equalities are kept for one symbol.
+const MAX_NEEDS: usize = 64;
+
+pub struct Constraints {
+    /// By symbol: each distinct equality that mentions it, with the first op that needs it.
+    needs: BTreeMap<Arc<Symbol>, Vec<(OpId, [Dim; 2])>>,
+    /// The size entered for each symbol that has one.
+    entered: BTreeMap<u32, i64>,
+}
+
+/// The sizes of one symbol that work.
+pub struct Valid {
+    pub symbol: Arc<Symbol>,
+    /// The first op that rules some size out.
+    pub op: OpId,
+    sizes: Vec<i64>,
+}
+
+impl Constraints {
+    /// `open` has symbols where `current` has the sizes that were entered.
+    pub fn new(model: &Model, open: &Inference, current: &Inference) -> Self {
+        let mut needs: BTreeMap<_, Vec<(OpId, [Dim; 2])>> = BTreeMap::new();
+        for op in model.op_ids().filter(|&op| open[op].reach == Reach::Always) {
+            for need in &open[op].needs {
+                for symbol in need.sizes.iter().flat_map(Dim::symbols) {
+                    let known = needs.entry(symbol).or_default();
+                    if known.len() < MAX_NEEDS && known.iter().all(|(_, sizes)| *sizes != need.sizes) {
+                        known.push((op, need.sizes.clone()));
+                    }
+                }
+            }
+        }
+        let entered = |symbol: &Arc<Symbol>| match symbol.source {
+            SymbolSource::Input { tensor, axis } => {
+                Some((symbol.number, current[tensor].shape.as_ref()?.get(axis)?.size.int()?))
+            }
+            SymbolSource::Fresh(_) => None,
+        };
+        Self { entered: needs.keys().filter_map(entered).collect(), needs }
+    }
+
+    /// Each symbol of which only some sizes work, whatever the others are.
+    pub fn restricted(&self) -> impl Iterator<Item = Valid> {
+        self.needs.keys().filter_map(|symbol| self.valid(symbol, &BTreeMap::new()))
+    }
+
+    /// What to enter instead, where the sizes entered are what makes `op` fail.
+    pub fn advice_for(&self, op: OpId) -> Option<String> {
+        let value_of = |symbol: &Symbol| self.entered.get(&symbol.number).copied();
+        let is_broken = |(_, [a, b]): &(OpId, [Dim; 2])| {
+            a.evaluate(&value_of).zip(b.evaluate(&value_of)).is_some_and(|(a, b)| a != b)
+        };
+        let involved = self.needs.iter().filter(|(_, needs)| needs.iter().any(|need| need.0 <= op && is_broken(need)));
+        let advise = |(symbol, _): (&Arc<Symbol>, _)| {
+            let valid = self.valid(symbol, &self.entered)?;
+            let entered = value_of(symbol)?;
+            let (below, above) = valid.sizes.split_at(valid.sizes.partition_point(|&size| size < entered));
+            let nearest = match (below.last(), above.first()) {
+                (Some(below), Some(above)) => format!("; nearest are {below} and {above}"),
+                (None, Some(above)) if valid.only().is_none() => format!("; the smallest is {above}"),
+                _ => String::new(),
+            };
+            Some(format!("{}{nearest}", valid.requirement()))
+        };
+        let advice = involved.filter_map(advise).take(3).join(". Also, ");
+        (!advice.is_empty()).then(|| format!("With this model, {advice}."))
+    }
+
+    fn valid(&self, symbol: &Arc<Symbol>, others: &BTreeMap<u32, i64>) -> Option<Valid> {
+        let holds = |[a, b]: &[Dim; 2], size: i64| {
+            let value_of =
+                |other: &Symbol| if other == &**symbol { Some(size) } else { others.get(&other.number).copied() };
+            a.evaluate(&value_of).zip(b.evaluate(&value_of)).is_none_or(|(a, b)| a == b)
+        };
+        let entered = others.get(&symbol.number).copied().unwrap_or(0);
+        let literals =
+            self.needs[symbol].iter().flat_map(|(_, sizes)| sizes).filter_map(Dim::int).filter(|&size| size > 0);
+        let around = entered.saturating_sub(TRIED).max(1)..=entered.saturating_add(TRIED);
+        let mut sizes = (1..=TRIED).chain(around).chain(literals).sorted().dedup().collect_vec();
+        let mut first = None;
+        for (op, need) in &self.needs[symbol] {
+            let before = sizes.len();
+            sizes.retain(|&size| holds(need, size));
+            first = first.or((sizes.len() < before).then_some(*op));
+        }
+        (!sizes.is_empty()).then_some(Valid { symbol: symbol.clone(), op: first?, sizes })
+    }
+}
+
+impl Valid {
+    /// The size, where just one works.
+    pub fn only(&self) -> Option<i64> {
+        self.sizes.iter().copied().exactly_one().ok()
+    }
+
+    /// `height must be a multiple of 32`.
+    pub fn requirement(&self) -> String {
+        let name = &self.symbol.name;
+        let tried = &self.sizes[..self.sizes.partition_point(|&size| size <= TRIED)];
+        let gap = tried.iter().tuple_windows().map(|(a, b)| b - a).all_equal_value().ok();
+        let has_multiples =
+            |step: &i64| (1..=TRIED / step).skip(1).all(|times| tried.binary_search(&(times * step)).is_ok());
+        match (self.only(), tried, gap) {
+            (Some(only), ..) => format!("{name} must be {only}"),
+            (_, [1, .., last], Some(1)) => format!(
+                "{name} must be at most {}",
+                self.sizes.iter().zip(1..).take_while(|(size, at)| *size == at).count().max(*last as usize)
+            ),
+            (_, [first, .., TRIED], Some(1)) => format!("{name} must be at least {first}"),
+            (_, [first, .., last], Some(1)) => format!("{name} must be from {first} to {last}"),
+            (_, [first, .., last], Some(step)) if last + step > TRIED && first % step == 0 => {
+                format!("{name} must be a multiple of {step}")
+            }
+            (_, [first, .., last], Some(step)) if last + step > TRIED => {
+                format!("{name} must be {} more than a multiple of {step}", first % step)
+            }
+            _ => match (2..=TRIED / 4).find(has_multiples) {
+                Some(step) => format!("{name} must be a multiple of {step}, or one of a few sizes that round to it"),
+                None => format!("only some values of {name} work, such as {}", self.sizes.iter().take(3).join(", ")),
+            },
+        }
+    }
+}

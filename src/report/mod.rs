@@ -1,0 +1,51 @@
+//! An analysis as text, JSON or Markdown, for the command line and the window alike.
+
+mod diagram;
+mod dump;
+mod json;
+mod manual;
+mod markdown;
+mod text;
+
+use std::borrow::Cow;
+
+pub use diagram::Diagram;
+pub use dump::dump;
+pub use json::{failure_json, findings_json};
+pub use manual::{explain, manual};
+pub use markdown::markdown;
+pub use text::{Totals, findings_text};
+
+use crate::analysis::Analysis;
+use crate::model::OpId;
+
+/// Text from a model, with control characters spelt out so that it cannot steer a terminal or start a new line.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    text.chars()
+        .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() })
+        .collect::<String>()
+        .into()
+}
+
+/// `1 error`, `2 errors`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `Mul "se/Mul", op 12, in se`.
+fn place(analysis: &Analysis, id: OpId) -> String {
+    let model = &analysis.model;
+    let op = &model[id];
+    let mut place = format!("{} \"{}\", op {}", op.op_type, model.op_label(id), op.index);
+    if model[op.graph].owner.is_some() {
+        place += &format!(" of graph \"{}\"", model[op.graph].name);
+    }
+    if !model.scope(id).is_empty() {
+        place += &format!(", in {}", model.scope(id));
+    }
+    place
+}

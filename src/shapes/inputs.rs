@@ -1,0 +1,227 @@
+//! The inputs' shapes: what the file declares, what the user entered, and symbols for the rest.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use super::{Axis, Dim, Role, Shape, Symbol, SymbolSource, Unknown};
+use crate::model::{DeclaredDim, Layout, MAX_RANK, Model, TensorId};
+
+/// Sizes entered by the user.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct InputSizes {
+    /// Whole shapes by input name. They override the file, even its fixed sizes. None leaves an axis open.
+    pub inputs: BTreeMap<String, Vec<Option<i64>>>,
+    /// Values by symbol name.
+    pub dims: BTreeMap<String, i64>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum InputSizesError {
+    #[error("there is no input \"{name}\"; the inputs are {known}")]
+    NoSuchInput { name: String, known: String },
+    #[error("there is no symbol \"{name}\"; the symbols are {known}")]
+    NoSuchSymbol { name: String, known: String },
+    #[error("\"{0}\" is given a negative size, or more than {MAX_RANK} axes")]
+    Impossible(String),
+}
+
+impl InputSizes {
+    pub fn is_empty(&self) -> bool {
+        self.inputs.is_empty() && self.dims.is_empty()
+    }
+
+    /// Fails on a name that the model lacks, listing those it has.
+    pub fn check(&self, model: &Model) -> Result<(), InputSizesError> {
+        let list =
+            |names: Vec<&str>| if names.is_empty() { "none".to_owned() } else { names.iter().unique().join(", ") };
+        for (name, sizes) in &self.inputs {
+            if !model.inputs().any(|input| model[input].name == *name) {
+                let known = list(model.inputs().map(|input| model[input].name.as_str()).collect());
+                return Err(InputSizesError::NoSuchInput { name: name.clone(), known });
+            }
+            if sizes.len() > MAX_RANK || sizes.iter().flatten().any(|&size| size < 0) {
+                return Err(InputSizesError::Impossible(name.clone()));
+            }
+        }
+        if self.dims.is_empty() {
+            return Ok(());
+        }
+        let mut symbols = Symbols::default();
+        let open = Self { inputs: self.inputs.clone(), dims: BTreeMap::new() };
+        for sizes in [&Self::default(), &open] {
+            model.inputs().for_each(|input| drop(symbols.input_shape(model, input, sizes)));
+        }
+        for (name, &size) in &self.dims {
+            if !symbols.taken.contains(name) && !symbols.by_declared_name.contains_key(name) {
+                let known = list(symbols.taken.iter().map(String::as_str).sorted().collect());
+                return Err(InputSizesError::NoSuchSymbol { name: name.clone(), known });
+            }
+            if size < 0 {
+                return Err(InputSizesError::Impossible(name.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// The same inputs with a symbol wherever these sizes say more than the file does.
+    pub fn reopened(&self, model: &Model) -> Self {
+        let reopen = |input: TensorId| {
+            let tensor = &model[input];
+            let declared = |axis: usize| tensor.shape.as_ref()?.get(axis)?.fixed();
+            let sizes = self.inputs.get(&tensor.name)?.iter().enumerate();
+            Some((tensor.name.clone(), sizes.map(|(axis, &size)| size.filter(|_| size == declared(axis))).collect()))
+        };
+        Self { inputs: model.inputs().filter_map(reopen).collect(), dims: BTreeMap::new() }
+    }
+
+    pub(super) fn departs_from(&self, model: &Model) -> bool {
+        let departs = |declared: &[DeclaredDim], entered: &[Option<i64>]| {
+            declared.len() != entered.len()
+                || declared.iter().zip(entered).any(|(dim, size)| dim.fixed().is_some_and(|fixed| Some(fixed) != *size))
+        };
+        model.inputs().any(|input| {
+            model[input].shape.as_ref().zip(self.inputs.get(&model[input].name)).is_some_and(|(a, b)| departs(a, b))
+        })
+    }
+}
+
+/// Hands out symbols with distinct ASCII names.
+#[derive(Default)]
+pub(super) struct Symbols {
+    taken: FxHashSet<String>,
+    by_declared_name: FxHashMap<String, Dim>,
+    count: u32,
+    fresh_count: u32,
+}
+
+impl Symbols {
+    pub fn input_shape(&mut self, model: &Model, input: TensorId, sizes: &InputSizes) -> Option<Shape> {
+        let tensor = &model[input];
+        let entered = sizes.inputs.get(&tensor.name);
+        let declared = tensor.shape.as_ref().filter(|shape| entered.is_none_or(|entered| entered.len() == shape.len()));
+        let rank = entered.map(Vec::len).or(declared.map(Vec::len)).filter(|&rank| rank <= MAX_RANK)?;
+        let name_of = |axis: usize| match declared.map(|shape| &shape[axis]) {
+            Some(DeclaredDim::Named(name)) => Some(name.as_str()),
+            _ => None,
+        };
+        let fixed = |axis: usize| entered.map_or_else(|| declared?[axis].fixed(), |entered| entered[axis]);
+        let roles = input_roles(model, input, &(0..rank).map(name_of).collect_vec());
+        let axis = |axis: usize| {
+            let size = match (fixed(axis), name_of(axis)) {
+                (Some(size), name) => {
+                    if let Some(name) = name {
+                        self.by_declared_name.entry(name.to_owned()).or_insert(size.into());
+                    }
+                    size.into()
+                }
+                (None, Some(name)) if self.by_declared_name.contains_key(name) => self.by_declared_name[name].clone(),
+                (None, name) => {
+                    let unnamed =
+                        || roles[axis].map_or_else(|| format!("{}_{axis}", tensor.name), |role| role.name().to_owned());
+                    let spelling = self.unused_name(
+                        &name.and_then(identifier).or_else(|| identifier(&unnamed())).unwrap_or("dim".into()),
+                    );
+                    let value = sizes.dims.get(&spelling).or_else(|| sizes.dims.get(name?));
+                    // A cache is empty on the first step; any other input has something in it.
+                    let least = i64::from(!["past", "cache"].iter().any(|word| spelling.contains(word)));
+                    let source = SymbolSource::Input { tensor: input, axis };
+                    let size = value.map_or_else(|| self.symbol(spelling, least, source), |&value| value.into());
+                    self.by_declared_name.extend(name.map(|name| (name.to_owned(), size.clone())));
+                    size
+                }
+            };
+            Axis::from(size).with_role(roles[axis])
+        };
+        Some((0..rank).map(axis).collect())
+    }
+
+    /// The size that a name in a declared shape stands for.
+    pub fn declared(&mut self, name: &str, unknown: Unknown) -> Dim {
+        if let Some(size) = self.by_declared_name.get(name) {
+            return size.clone();
+        }
+        let size = self.fresh(unknown);
+        self.by_declared_name.insert(name.to_owned(), size.clone());
+        size
+    }
+
+    pub fn fresh(&mut self, unknown: Unknown) -> Dim {
+        loop {
+            self.fresh_count += 1;
+            let name = format!("n{}", self.fresh_count);
+            if !self.taken.contains(&name) {
+                return self.symbol(name, 0, SymbolSource::Fresh(unknown));
+            }
+        }
+    }
+
+    fn symbol(&mut self, name: String, least: i64, source: SymbolSource) -> Dim {
+        self.count += 1;
+        Dim::symbol(Arc::new(Symbol { number: self.count, name, least, source }))
+    }
+
+    fn unused_name(&mut self, wanted: &str) -> String {
+        // Past the first few, start from the count, so that thousands of inputs do not each try thousands of names.
+        let numbers = (2..10).chain(self.taken.len().max(10)..);
+        let mut names = std::iter::once(wanted.to_owned()).chain(numbers.map(|number| format!("{wanted}_{number}")));
+        let name = names.find(|name| !self.taken.contains(name) && name != "min" && name != "max").unwrap_or_default();
+        self.taken.insert(name.clone());
+        name
+    }
+}
+
+/// The name as an ASCII identifier; None where nothing of it would be left.
+fn identifier(name: &str) -> Option<String> {
+    let joined = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|part| !part.is_empty()).join("_");
+    let joined = if joined.starts_with(|c: char| c.is_ascii_digit()) { format!("d{joined}") } else { joined };
+    joined.contains(|c: char| c.is_ascii_alphabetic()).then_some(joined)
+}
+
+fn role_by_name(name: &str) -> Option<Role> {
+    let name = name.to_ascii_lowercase();
+    let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+    match name.as_str() {
+        "n" | "b" | "bs" => Some(Role::Batch),
+        "h" => Some(Role::Height),
+        "w" => Some(Role::Width),
+        "c" => Some(Role::Channel),
+        "t" => Some(Role::Sequence),
+        _ if has(&["batch", "批"]) => Some(Role::Batch),
+        _ if has(&["height", "高"]) => Some(Role::Height),
+        _ if has(&["width", "宽"]) => Some(Role::Width),
+        _ if has(&["channel"]) => Some(Role::Channel),
+        _ if has(&["seq", "len", "time", "frame", "token", "step"]) => Some(Role::Sequence),
+        _ => None,
+    }
+}
+
+/// Roles by the dimensions' names, then by the conventions for images and for the first axis.
+fn input_roles(model: &Model, input: TensorId, names: &[Option<&str>]) -> Vec<Option<Role>> {
+    let tensor = &model[input];
+    let mut roles = names.iter().map(|name| role_by_name((*name)?)).collect_vec();
+    let first = usize::from(!model.batchless);
+    let size = |axis: usize| tensor.shape.as_ref()?.get(axis)?.fixed();
+    let image: &[Role] = match tensor.layout {
+        _ if names.len() != first + 3 => &[],
+        Some(Layout::Nhwc) => &[Role::Height, Role::Width, Role::Channel],
+        Some(Layout::Nc4hw4) => &[Role::Channel, Role::Height, Role::Width],
+        _ if size(first) == Some(3) => &[Role::Channel, Role::Height, Role::Width],
+        _ if size(first + 2) == Some(3) => &[Role::Height, Role::Width, Role::Channel],
+        _ => &[],
+    };
+    for (role, usual) in roles.iter_mut().skip(first).zip(image) {
+        role.get_or_insert(*usual);
+    }
+    let counts_things =
+        |name: &&str| ["num", "node", "edge", "box", "point", "layer"].iter().any(|word| name.contains(word));
+    let may_be_batch = !model.batchless && roles.len() >= 2 && !names[0].as_ref().is_some_and(counts_things);
+    if may_be_batch && !roles.contains(&Some(Role::Batch)) {
+        roles[0].get_or_insert(Role::Batch);
+    }
+    roles
+}
