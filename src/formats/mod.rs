@@ -11,6 +11,7 @@ mod paddle;
 pub mod protobuf;
 mod source;
 mod tensorflow;
+mod tflite;
 
 use std::path::{Path, PathBuf};
 
@@ -21,6 +22,7 @@ pub use source::Source;
 /// Every format, those with the surest signature first.
 #[rustfmt::skip]
 pub const FORMATS: &[&Format] = &[
+    &tflite::FORMAT,
     &paddle::PIR,
     &paddle::PROGRAM,
     &paddle::LITE,

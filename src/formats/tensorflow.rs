@@ -1,6 +1,6 @@
-//! Result shapes of the TensorFlow ops that both TFLite and MNN inherit.
+//! The meaning of the TensorFlow ops that both TFLite and MNN inherit.
 
-use crate::model::{DType, MAX_RANK, Operand, Output, Part, Size, Type};
+use crate::model::{DType, MAX_RANK, Operand, Output, Part, Plan, Semantics, Size, SliceMasks, Type};
 
 pub fn one_hot(dtype: impl Into<Type>, indices: Operand, depth: Size, axis: i64) -> Output {
     let split = if axis < 0 { Some(axis + 1).filter(|&split| split != 0) } else { Some(axis) };
@@ -35,4 +35,14 @@ pub fn space_batch(
 pub fn detections(batch: Size, boxes: Size) -> Vec<Output> {
     let list = Output::new(DType::Float32, [batch.clone(), boxes.clone()]);
     vec![Output::new(DType::Float32, [batch, boxes, 4.into()]), list.clone(), list, Output::new(DType::Float32, [1])]
+}
+
+pub fn zeros_like(input: Operand) -> Plan {
+    let mut plan = Plan::default();
+    let shape = plan.push(Semantics::ShapeOf { input: input.clone(), start: 0, end: None, dtype: DType::Int64 });
+    plan.then(Semantics::Fill { shape, value: Operand::Int(0), dtype: input.into() })
+}
+
+pub fn slice_masks([begin, end, ellipsis, new_axis, shrink]: [i64; 5]) -> SliceMasks {
+    SliceMasks { begin, end, ellipsis, new_axis, shrink }
 }

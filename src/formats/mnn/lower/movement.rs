@@ -67,12 +67,7 @@ pub fn lower(node: &Node) -> Option<Lowering> {
         "BroadcastTo" if axis != 0 => formula(Category::Data, [Output::new(X, [Part::Values(input(1))])]).into(),
         "BroadcastTo" => Semantics::Expand { input: X, shape: input(1) }.into(),
         "Fill" => in_layout_of(1, Semantics::Fill { shape: X, value: input(1), dtype: input(1).into() }),
-        "ZerosLike" => {
-            let shape = Semantics::ShapeOf { input: X, start: 0, end: None, dtype: DType::Int32 };
-            Plan::from(shape)
-                .then(Semantics::Fill { shape: Operand::Step(0, 0), value: Operand::Int(0), dtype: X.into() })
-                .into()
-        }
+        "ZerosLike" => tensorflow::zeros_like(X).into(),
         "RandomUniform" | "RandomNormal" => {
             Semantics::Fill { shape: X, value: Operand::Absent, dtype: runtime_dtype(options.text("type")).into() }
                 .into()
@@ -185,14 +180,8 @@ fn split(node: &Node) -> Lowering {
 }
 
 fn strided_slice(node: &Node) -> Semantics {
-    let mask = |name| node.options.int(name);
-    let masks = SliceMasks {
-        begin: mask("beginMask"),
-        end: mask("endMask"),
-        ellipsis: mask("ellipsisMask"),
-        new_axis: mask("newAxisMask"),
-        shrink: mask("shrinkAxisMask"),
-    };
+    let names = ["beginMask", "endMask", "ellipsisMask", "newAxisMask", "shrinkAxisMask"];
+    let masks = tensorflow::slice_masks(names.map(|name| node.options.int(name)));
     let (axes, steps) = match node.options.text("fromType") {
         "ONNX" => (node.input(3), node.input(4)),
         // With a fifth input, the op writes that into the slice.
