@@ -4,6 +4,7 @@ mod check;
 mod dump;
 mod explain;
 mod options;
+mod render;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -32,6 +33,7 @@ struct Cli {
 enum Command {
     Check(check::Check),
     Dump(dump::Dump),
+    Render(render::Render),
     Explain(explain::Explain),
     /// Print a completion script for a shell
     Completions {
@@ -85,6 +87,7 @@ pub fn main() -> ExitCode {
         None => open_window(window),
         Some(Command::Check(check)) => check.run(),
         Some(Command::Dump(dump)) => dump.run(),
+        Some(Command::Render(render)) => render.run(),
         Some(Command::Explain(explain)) => explain.run(),
         Some(Command::Completions { shell }) => completions(shell),
     };
