@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod checks;
 pub mod cli;
 pub mod export;
+pub mod extract;
 pub mod formats;
 pub mod layout;
 pub mod model;

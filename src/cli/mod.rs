@@ -3,6 +3,7 @@
 mod check;
 mod dump;
 mod explain;
+mod extract;
 mod options;
 mod render;
 
@@ -35,6 +36,7 @@ enum Command {
     Dump(dump::Dump),
     Render(render::Render),
     Explain(explain::Explain),
+    Extract(extract::Extract),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -89,6 +91,7 @@ pub fn main() -> ExitCode {
         Some(Command::Dump(dump)) => dump.run(),
         Some(Command::Render(render)) => render.run(),
         Some(Command::Explain(explain)) => explain.run(),
+        Some(Command::Extract(extract)) => extract.run(),
         Some(Command::Completions { shell }) => completions(shell),
     };
     ExitCode::from(status.unwrap_or_else(|error| complain(&error)) as u8)

@@ -92,12 +92,14 @@ impl<'a> MainGraph<'a> {
         let later = self.reach(from, |tensor| {
             self.readers[tensor.index()].iter().flat_map(|&op| model[op].output_tensors()).collect()
         });
-        let earlier = self.reach(from, |tensor| model[tensor].producer.map(|op| self.reads[op.index()].clone()).unwrap_or_default());
+        let earlier = self
+            .reach(from, |tensor| model[tensor].producer.map(|op| self.reads[op.index()].clone()).unwrap_or_default());
         let earlier_ops: FxHashSet<_> = earlier.iter().filter_map(|&tensor| model[tensor].producer).collect();
         let replaced_ops: FxHashSet<_> = from.iter().filter_map(|&tensor| model[tensor].producer).collect();
         let is_input = |tensor: TensorId| {
             let is_earlier = |op| earlier_ops.contains(&op) && self.is_activation(tensor) && !later.contains(&tensor);
-            from.contains(&tensor) || model[tensor].producer.is_some_and(|op| replaced_ops.contains(&op) || is_earlier(op))
+            from.contains(&tensor)
+                || model[tensor].producer.is_some_and(|op| replaced_ops.contains(&op) || is_earlier(op))
         };
 
         let mut to = to.to_vec();
@@ -121,7 +123,8 @@ impl<'a> MainGraph<'a> {
         if let Some(&inner) = ops.iter().find(|&&op| model[op].graph != GraphId::MAIN) {
             return Err(inside_subgraph(&model.op_label(inner)));
         }
-        let ops = ops.iter().copied().filter(|&op| !matches!(model[op].lowering, Lowering::Marker)).sorted().collect_vec();
+        let ops =
+            ops.iter().copied().filter(|&op| !matches!(model[op].lowering, Lowering::Marker)).sorted().collect_vec();
         let needed = ops.iter().flat_map(|op| self.reads[op.index()].iter().copied()).collect();
         let chosen = Part { ops: ops.iter().copied().collect(), inputs: Vec::new() };
         let part = self.grow(chosen, needed, |tensor| self.is_activation(tensor));
@@ -130,7 +133,8 @@ impl<'a> MainGraph<'a> {
         let mut outputs = Vec::new();
         for &op in &ops {
             let readers = |tensor: &TensorId| &self.readers[tensor.index()];
-            let leaves = |tensor: &TensorId| results.contains(tensor) || readers(tensor).iter().any(|op| !part.ops.contains(op));
+            let leaves =
+                |tensor: &TensorId| results.contains(tensor) || readers(tensor).iter().any(|op| !part.ops.contains(op));
             let is_dead_end = model[op].output_tensors().all(|tensor| !leaves(&tensor) && readers(&tensor).is_empty());
             outputs.extend(model[op].output_tensors().filter(leaves));
             outputs.extend(model[op].output_tensors().next().filter(|_| is_dead_end));

@@ -1,13 +1,12 @@
-//! Writes a cut's files, whole or not at all.
+//! Writes a cut's files.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use tempfile::NamedTempFile;
 
 use crate::formats::{self, Cut, Extractor, FORMATS};
 use crate::model::Model;
+use crate::save::{atomically, refuse_model_files};
 
 fn extractor(model: &Model) -> Option<Extractor> {
     formats::by_id(model.format)?.extract
@@ -24,38 +23,18 @@ pub fn save(model: &Model, cut: &Cut, path: &Path) -> Result<Vec<PathBuf>, Strin
         let names = FORMATS.iter().filter(|format| format.extract.is_some()).map(|format| format.name);
         format!("this format cannot be written; those that can are {}", names.format(", "))
     })?;
-    check_destination(model, path)?;
+    let refuse = |path: &Path| match path.metadata() {
+        Ok(metadata) if !metadata.is_file() => {
+            Err(format!("{} is not a regular file; choose another name", path.display()))
+        }
+        _ => refuse_model_files(model, path).map_err(|error| error.to_string()),
+    };
+    refuse(path)?;
     let files = extract(model, cut, path)?;
-    let failure = |path: &Path, error: io::Error| format!("{} cannot be written: {error}", path.display());
-    let mut staged = Vec::new();
-    for (path, content) in &files {
-        check_destination(model, path)?;
-        staged.push((stage(path, content).map_err(|error| failure(path, error))?, path));
-    }
+    files.iter().try_for_each(|(path, _)| refuse(path))?;
     // The graph appears last, so that whoever watches it finds its weights in place.
-    staged.sort_by_key(|(_, destination)| *destination == path);
-    for (file, path) in staged {
-        file.persist(path).map_err(|error| failure(path, error.error))?;
+    for (path, content) in files.iter().sorted_by_key(|(destination, _)| destination == path) {
+        atomically(path, content).map_err(|error| error.to_string())?;
     }
     Ok(files.into_iter().map(|(path, _)| path).collect())
-}
-
-fn check_destination(model: &Model, path: &Path) -> Result<(), String> {
-    let Ok(real) = path.canonicalize() else { return Ok(()) };
-    let mut sources = std::iter::once(&model.path).chain(model.files.iter().map(|file| &file.path));
-    if sources.any(|source| source.canonicalize().is_ok_and(|source| source == real)) {
-        Err(format!("{} is a file of the model being cut; choose another name", path.display()))
-    } else if !real.is_file() {
-        Err(format!("{} is not a regular file; choose another name", path.display()))
-    } else {
-        Ok(())
-    }
-}
-
-fn stage(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
-    // Made as any new file is, so that it gets the usual permissions and not a temporary file's.
-    let mut file = tempfile::Builder::new().make_in(path.with_file_name("."), |path| std::fs::File::create_new(path))?;
-    file.write_all(content)?;
-    file.as_file().sync_all()?;
-    Ok(file)
 }

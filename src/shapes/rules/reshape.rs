@@ -26,8 +26,10 @@ pub fn reshape(step: &mut Step, input: &Operand, target: &Operand, zero_copies: 
         match axis.size.int() {
             Some(0) if zero_copies => match info.shape.as_ref().map(|shape| shape.get(position)) {
                 Some(None) => {
-                    return Err(step
-                        .fail(Clash::Reshape, format!("the 0 in {asked} copies an axis that the input does not have")));
+                    return Err(step.fail(
+                        Clash::Reshape,
+                        format!("the 0 in {asked} copies an axis that the input does not have"),
+                    ));
                 }
                 copied => *axis = copied.flatten().cloned().unwrap_or(Dim::UNKNOWN.into()),
             },
