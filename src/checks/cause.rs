@@ -5,43 +5,65 @@ use rustc_hash::FxHashSet;
 
 use super::Context;
 use crate::model::{OpId, Operand, Padding, PoolExtent, Semantics, TensorId, Window};
-use crate::shapes::{Axis, Origin, Value};
+use crate::shapes::{Axis, Origin, Role, Value};
 
 /// The latest changes are the likeliest culprits, so a long history keeps this many of them.
 const SHOWN_CHANGES: usize = 3;
 
-/// `26 comes from the height 100 of input "x", which becomes 13 at Conv "a" (stride 2), then 26 at ...`.
-pub fn sentence(context: &Context, axis: &Axis) -> Option<String> {
-    let history = context.shapes.history(axis).map(|id| context.shapes.origin(id)).collect_vec();
-    let (root, changes) = history.split_last()?;
-    let start = source(context, root);
-    let change = |origin: &&Origin| {
-        Some(format!("{} at {}", origin.size, decider(context, context.model[origin.tensor].producer?)))
+/// Where the sizes were decided. Two that started as one are told from the point at which they parted.
+pub fn sentences(context: &Context, axes: &[&Axis]) -> Vec<String> {
+    let history = |axis: &&Axis| {
+        let mut origins = context.shapes.history(axis).map(|id| context.shapes.origin(id)).collect_vec();
+        origins.reverse();
+        origins
     };
-    let shown = changes.iter().take(SHOWN_CHANGES).rev().filter_map(change).join(", then ");
-    Some(match changes.len() {
-        0 if root.size == axis.size => format!("{} is {start}.", axis.size),
-        0 => format!("{} comes from {}, {start}.", axis.size, root.size),
-        1..=SHOWN_CHANGES => format!("{} comes from {}, {start}, which becomes {shown}.", axis.size, root.size),
-        count => {
-            let (skipped, reached) = (count - SHOWN_CHANGES, &changes[SHOWN_CHANGES].size);
-            let steps = if skipped == 1 { "one step".to_owned() } else { format!("{skipped} steps") };
-            format!(
-                "{} comes from {}, {start}, which becomes {reached} in {steps}, then {shown}.",
-                axis.size, root.size
-            )
+    let histories = axes.iter().map(history).collect_vec();
+    if let [a, b] = &histories[..] {
+        let shared = a.iter().zip(b).take_while(|(a, b)| std::ptr::eq(**a, **b)).count();
+        if let Some(fork) = a[..shared].last() {
+            let branch = |own: &[&Origin]| match &own[shared..] {
+                [] => format!("One branch keeps {}.", fork.size),
+                later => format!("One branch turns {} into {}.", fork.size, changes(context, later)),
+            };
+            return vec![format!("Both sizes start as {}.", story(context, &a[..shared])), branch(a), branch(b)];
         }
-    })
+    }
+    let sentence = |(axis, history): (&&Axis, &Vec<&Origin>)| match history[..] {
+        [] => None,
+        [only] if only.size == axis.size => Some(format!("{} is {}.", axis.size, source(context, only))),
+        _ => Some(format!("{} comes from {}.", axis.size, story(context, history))),
+    };
+    axes.iter().zip(&histories).filter_map(sentence).collect()
+}
+
+/// `100, the height of input "x", which becomes 50 at Conv "a" (stride 2)`.
+fn story(context: &Context, history: &[&Origin]) -> String {
+    let Some((root, later)) = history.split_first() else { return String::new() };
+    let start = format!("{}, {}", root.size, source(context, root));
+    if later.is_empty() { start } else { format!("{start}, which becomes {}", changes(context, later)) }
+}
+
+fn changes(context: &Context, origins: &[&Origin]) -> String {
+    let (skipped, shown) = origins.split_at(if origins.len() > SHOWN_CHANGES { origins.len() + 1 - SHOWN_CHANGES } else { 0 });
+    let summary = skipped.last().map(|last| format!("{} over {} ops", last.size, skipped.len()));
+    let change = |origin: &&Origin| Some(format!("{} at {}", origin.size, decider(context, context.model[origin.tensor].producer?)));
+    summary.into_iter().chain(shown.iter().filter_map(change)).join(", then ")
 }
 
 fn source(context: &Context, origin: &Origin) -> String {
     let (tensor, name) = (&context.model[origin.tensor], context.quoted(origin.tensor));
     let role = context.shape(origin.tensor).and_then(|shape| shape.get(origin.axis)?.role);
-    match (tensor.producer, role) {
-        (_, Some(role)) if tensor.is_input => format!("the {} size of input {name}", role.name()),
-        _ if tensor.is_input => format!("axis {} of input {name}", origin.axis),
-        (Some(op), _) if tensor.constant.is_none() => format!("set by {}", decider(context, op)),
-        _ => format!("axis {} of the constant {name}", origin.axis),
+    let size = match role {
+        Some(Role::Batch) => "the batch size".to_owned(),
+        Some(Role::Channel) => "the channel count".to_owned(),
+        Some(Role::Sequence) => "the sequence length".to_owned(),
+        Some(role) => format!("the {}", role.name()),
+        None => format!("axis {}", origin.axis),
+    };
+    match tensor.producer {
+        _ if tensor.is_input => format!("{size} of input {name}"),
+        Some(op) if tensor.constant.is_none() => format!("set by {}", decider(context, op)),
+        _ => format!("{size} of the constant {name}"),
     }
 }
 

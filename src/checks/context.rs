@@ -2,6 +2,8 @@
 
 use std::cell::{Cell, LazyCell, OnceCell};
 
+use itertools::Itertools;
+
 use super::valid_sizes::Constraints;
 use super::{Finding, Rule, cause};
 use crate::model::{Clash, Model, OpId, ProblemKind, Semantics, Severity, TensorId};
@@ -113,14 +115,13 @@ impl<'a> Context<'a> {
 
     /// Adds where each size was decided. False once too many findings have asked.
     pub(super) fn trace(&self, finding: &mut Finding, sides: &[(Option<TensorId>, &Axis)]) -> bool {
-        let within_limit = self.traces.replace(self.traces.get() + 1) < MAX_TRACES;
-        for &(tensor, axis) in sides.iter().filter(|_| within_limit) {
-            finding.causes.extend(cause::sentence(self, axis));
-            finding.path.extend(tensor.into_iter().flat_map(|tensor| cause::path(self, tensor, axis)));
+        if self.traces.replace(self.traces.get() + 1) >= MAX_TRACES {
+            return false;
         }
-        finding.path.sort_unstable();
-        finding.path.dedup();
-        within_limit
+        finding.causes = cause::sentences(self, &sides.iter().map(|(_, axis)| *axis).collect_vec());
+        let paths = sides.iter().filter_map(|&(tensor, axis)| Some(cause::path(self, tensor?, axis)));
+        finding.path = paths.flatten().unique().collect();
+        true
     }
 
     /// What the model's ops require of the inputs' sizes.

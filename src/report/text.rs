@@ -54,7 +54,7 @@ fn block(analysis: &Analysis, finding: &Finding, more: usize) -> String {
         format!("{} like this; --format json lists them", counted(more, "more note"))
     };
     let causes = finding.causes.iter().map(|cause| ("cause", &cause[..]));
-    let remarks = [("effect", finding.details())].into_iter().chain(causes).chain([
+    let remarks = [("detail", finding.details())].into_iter().chain(causes).chain([
         ("fix", &finding.help[..]),
         ("see", &try_target),
         ("and", &more),

@@ -124,7 +124,7 @@ impl Symbols {
                     let unnamed =
                         || roles[axis].map_or_else(|| format!("{}_{axis}", tensor.name), |role| role.name().to_owned());
                     let spelling = self.unused_name(
-                        &name.and_then(identifier).or_else(|| identifier(&unnamed())).unwrap_or("dim".into()),
+                        &name.filter(|name| !is_generated(name) || roles[axis].is_none()).and_then(identifier).or_else(|| identifier(&unnamed())).unwrap_or("dim".into()),
                     );
                     let value = sizes.dims.get(&spelling).or_else(|| sizes.dims.get(name?));
                     // A cache is empty on the first step; any other input has something in it.
@@ -217,11 +217,27 @@ fn input_roles(model: &Model, input: TensorId, names: &[Option<&str>]) -> Vec<Op
     for (role, usual) in roles.iter_mut().skip(first).zip(image) {
         role.get_or_insert(*usual);
     }
-    let counts_things =
-        |name: &&str| ["num", "node", "edge", "box", "point", "layer"].iter().any(|word| name.contains(word));
-    let may_be_batch = !model.batchless && roles.len() >= 2 && !names[0].as_ref().is_some_and(counts_things);
-    if may_be_batch && !roles.contains(&Some(Role::Batch)) {
+    if !model.batchless && roles.len() >= 2 && !roles.contains(&Some(Role::Batch)) && may_be_batch(model, input) {
         roles[0].get_or_insert(Role::Batch);
     }
     roles
+}
+
+/// Exporters number the dimensions that nobody named.
+fn is_generated(name: &str) -> bool {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_' || c == '.');
+    stem.len() < name.len() && ["s", "unk", "DynamicDimension", "p2o.DynamicDimension"].contains(&stem)
+}
+
+/// The first axis of the first input usually is the batch, and that of another is if nothing tells them apart.
+fn may_be_batch(model: &Model, input: TensorId) -> bool {
+    let leading = |input: TensorId| match model[input].shape.as_ref()?.first()? {
+        DeclaredDim::Named(name) if is_generated(name) => Some(&DeclaredDim::Open),
+        dim => Some(dim),
+    };
+    let counts_things = |name: &str| ["num", "node", "edge", "box", "point", "layer"].iter().any(|word| name.contains(word));
+    match leading(input) {
+        Some(DeclaredDim::Named(name)) if counts_things(name) => false,
+        own => model.inputs().next().is_some_and(|first| leading(first) == own),
+    }
 }

@@ -27,7 +27,8 @@ fn check(context: &Context) -> Vec<Finding> {
             AxesKind::TopK | AxesKind::Along(AxisFunction::Cumulative, _) => true,
             AxesKind::Along(..) => false,
         };
-        if is_spared {
+        // With the batch on two axes, the samples were paired earlier: on purpose, or by a fault reported there.
+if is_spared || shape.iter().filter(|axis| axis.role == Some(Role::Batch)).count() > 1 {
             return None;
         }
         let others: Vec<_> = fact.resolved.iter().copied().filter(|&at| at != batch).collect();

@@ -1,9 +1,9 @@
 //! The `reduce-axis-empty` rule.
 
-use super::{likely_axis, on_activations};
-use crate::checks::{Context, Finding, Rule, flow};
+use super::on_activations;
+use crate::checks::{Context, Finding, Rule, flow, name_axes};
 use crate::model::{DType, OpId, ProblemKind, Semantics, Severity, TensorId, Unary};
-use crate::shapes::AxesKind;
+use crate::shapes::{AxesKind, Role};
 
 pub static RULE: Rule = Rule {
     name: "reduce-axis-empty",
@@ -32,8 +32,9 @@ fn check(context: &Context) -> Vec<Finding> {
             "lists every axis, so it reduces"
         };
         let predicate = format!("{axes} all of {shape} to one number, which {} then uses", context.named(user));
-        let help = likely_axis(shape)
-            .map_or(RULE.fix.into(), |axis| format!("List only the axes that were meant, such as {axis}."));
+        let spatial: Vec<_> = (0..shape.len()).filter(|&at| matches!(shape[at].role, Some(Role::Height | Role::Width))).collect();
+        let example = if spatial.is_empty() { vec![shape.len() - 1] } else { spatial };
+        let help = format!("List only the axes that were meant, such as {}.", name_axes(shape, &example));
         Some(context.finding(&RULE, Severity::Warning, op, &predicate, help))
     }));
     findings

@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
 fn check(context: &Context) -> Vec<Finding> {
     context.conflicts(&RULE, Clash::Reshape, |_, conflict| {
         let help = match &conflict.sides[..] {
-            [_, asked] => match asked.tensor {
+            [.., asked] if asked.axis.origin.is_none() => match asked.tensor {
                 Some(shape) if context.shapes[shape].dependence != Dependence::Nothing => {
                     format!(
                         "Correct the literal sizes that go into {}, so that their product fits the input.",

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::pick::with_values;
 use crate::model::{Clash, Operand};
 use crate::shapes::step::{Rule, Step, Stop, unknown_sizes};
-use crate::shapes::{Axis, Dim, Reason, Shape, Side};
+use crate::shapes::{Axis, Dim, Reason, Shape};
 
 /// One axis with all their elements.
 pub fn merged(axes: &[Axis]) -> Axis {
@@ -57,7 +57,7 @@ pub fn reshape(step: &mut Step, input: &Operand, target: &Operand, zero_copies: 
             None => wanted.push(axis.clone()),
         }
     }
-    let (had, wanted) = (merged(&had), merged(&wanted));
+    let (unmatched, had, wanted) = (had.clone(), merged(&had), merged(&wanted));
     let mut fitted = wanted.size.clone();
     if let Some(position) = rest {
         let quotient = had.size.floor_div(&wanted.size);
@@ -71,11 +71,9 @@ pub fn reshape(step: &mut Step, input: &Operand, target: &Operand, zero_copies: 
                 Dim::product(axes.iter().enumerate().filter(|(at, _)| Some(*at) != rest).map(|(_, axis)| &axis.size));
             let needs = if rest.is_some() { "a multiple of " } else { "" };
             let detail = format!("{shape} has {} elements, but {asked} needs {needs}{others}", shape.element_count());
-            return Err(step.fail_between(
-                Clash::Reshape,
-                detail,
-                vec![step.side(input, &had), Side { tensor: step.tensor(target), axis: wanted }],
-            ));
+            let blamed = unmatched.iter().filter(|axis| !axis.size.is(1)).take(3).map(|axis| step.side(input, axis));
+            let sides = blamed.chain([step.side(target, &wanted.size.into())]).collect();
+            return Err(step.fail_between(Clash::Reshape, detail, sides));
         }
         None => step.need(Clash::Reshape, &had.size, &fitted),
         _ => {}

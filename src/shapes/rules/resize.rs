@@ -19,7 +19,7 @@ pub fn resize(step: &mut Step, resize: &Resize) -> Rule {
     if given.len() != resized.len() {
         let plural = if given.len() == 1 { "" } else { "s" };
         let detail = format!("it is given {} {noun}{plural} for {} axes", given.len(), resized.len());
-        let sides = step.shape(operand)?.iter().map(|axis| step.side(operand, axis)).take(1).collect();
+        let sides = vec![step.side(operand, &(given.len() as i64).into())];
         return Err(step.fail_between(Clash::Resize, detail, sides));
     }
     let ratio = |(&at, size): (&usize, &Value)| Some(size.number()? as f32 / axes[at].size.int()? as f32);

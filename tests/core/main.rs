@@ -1,0 +1,8 @@
+//! Shapes, rules, reports and the command line.
+
+mod architecture;
+mod cli;
+mod rules;
+mod shapes;
+mod sketch;
+mod symbolic;
