@@ -17,15 +17,20 @@ pub fn refuse_model_files(model: &Model, path: &Path) -> io::Result<()> {
 
 /// Replaces `path` in one step, so that nobody ever reads half a file. The error names the path.
 pub fn atomically(path: &Path, content: &[u8]) -> io::Result<()> {
-    let write = || {
+    streamed(path, |file| file.write_all(content))
+}
+
+/// As [`atomically`], for content too large to hold in memory.
+pub fn streamed(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let replace = || {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let mut file = builder.tempfile_in(path.with_file_name("."))?;
-        file.write_all(content)?;
+        write(&mut file)?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
-    write().map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display())))
+    replace().map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display())))
 }
 
 /// As [`atomically`], for something made from `model`.

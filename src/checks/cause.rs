@@ -44,9 +44,12 @@ fn story(context: &Context, history: &[&Origin]) -> String {
 }
 
 fn changes(context: &Context, origins: &[&Origin]) -> String {
-    let (skipped, shown) = origins.split_at(if origins.len() > SHOWN_CHANGES { origins.len() + 1 - SHOWN_CHANGES } else { 0 });
+    let (skipped, shown) =
+        origins.split_at(if origins.len() > SHOWN_CHANGES { origins.len() + 1 - SHOWN_CHANGES } else { 0 });
     let summary = skipped.last().map(|last| format!("{} over {} ops", last.size, skipped.len()));
-    let change = |origin: &&Origin| Some(format!("{} at {}", origin.size, decider(context, context.model[origin.tensor].producer?)));
+    let change = |origin: &&Origin| {
+        Some(format!("{} at {}", origin.size, decider(context, context.model[origin.tensor].producer?)))
+    };
     summary.into_iter().chain(shown.iter().filter_map(change)).join(", then ")
 }
 

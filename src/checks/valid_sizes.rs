@@ -67,8 +67,8 @@ impl Constraints {
             let valid = self.valid(symbol, &self.entered)?;
             let entered = value_of(symbol)?;
             let step = valid.step().unwrap_or(1);
-let round = valid.sizes.iter().copied().filter(|size| size % step == 0).collect_vec();
-let (below, above) = round.split_at(round.partition_point(|&size| size < entered));
+            let round = valid.sizes.iter().copied().filter(|size| size % step == 0).collect_vec();
+            let (below, above) = round.split_at(round.partition_point(|&size| size < entered));
             let nearest = match (below.last(), above.first()) {
                 (Some(below), Some(above)) => format!("; nearest are {below} and {above}"),
                 (None, Some(above)) if valid.only().is_none() => format!("; the smallest is {above}"),
@@ -88,8 +88,9 @@ let (below, above) = round.split_at(round.partition_point(|&size| size < entered
         };
         let entered = others.get(&symbol.number).copied().unwrap_or(0);
         // A limit beyond the sizes tried is written in the equality, as 4096 is in `seq == min(seq, 4096)`.
-let limits = self.needs[symbol].iter().flat_map(|(_, sizes)| sizes).filter_map(|size| size.evaluate(&|_| Some(1 << 30)));
-let literals = limits.filter(|limit| (1..1 << 24).contains(limit)).flat_map(|limit| [limit, limit + 1]);
+        let limits =
+            self.needs[symbol].iter().flat_map(|(_, sizes)| sizes).filter_map(|size| size.evaluate(&|_| Some(1 << 30)));
+        let literals = limits.filter(|limit| (1..1 << 24).contains(limit)).flat_map(|limit| [limit, limit + 1]);
         let around = entered.saturating_sub(TRIED).max(1)..=entered.saturating_add(TRIED);
         let mut sizes = (1..=TRIED).chain(around).chain(literals).sorted().dedup().collect_vec();
         let mut first = None;
@@ -115,7 +116,9 @@ impl Valid {
     /// The smallest number above 1 whose multiples all work, while not every size does. The very first may be too small.
     fn step(&self) -> Option<i64> {
         let works = |size: i64| self.sizes.binary_search(&size).is_ok();
-        (1..=TRIED / 4).find(|step| (2..=TRIED / step).all(|times| works(times * step))).filter(|&step| step > 1 && !works(TRIED / 2 / step * step + 1))
+        (1..=TRIED / 4)
+            .find(|step| (2..=TRIED / step).all(|times| works(times * step)))
+            .filter(|&step| step > 1 && !works(TRIED / 2 / step * step + 1))
     }
 
     /// `height must be a multiple of 32`.
@@ -125,19 +128,23 @@ impl Valid {
             let period = tried.iter().filter(|&&size| size > step && size < 2 * step).collect_vec();
             let also = match period[..] {
                 [] => String::new(),
-                [first, ..] if 2 * step - first == period.len() as i64 => format!(" (up to {} less also works)", period.len()),
+                [first, ..] if 2 * step - first == period.len() as i64 => {
+                    format!(" (up to {} less also works)", period.len())
+                }
                 _ => " (some other sizes also work)".into(),
             };
             return format!("{name} must be a multiple of {step}{also}");
         }
         let gap = tried.iter().tuple_windows().map(|(a, b)| b - a).all_equal_value().ok();
-        
+
         match (self.only(), tried, gap) {
             (Some(only), ..) => format!("{name} must be {only}"),
             (_, [1, ..], Some(1)) => format!("{name} must be at most {}", self.sizes.last().unwrap_or(&TRIED)),
             (_, [first, .., TRIED], Some(1)) => format!("{name} must be at least {first}"),
             (_, [first, .., last], Some(1)) => format!("{name} must be from {first} to {last}"),
-            (_, [first, .., last], Some(gap)) if last + gap > TRIED => format!("{name} must be {} more than a multiple of {gap}", first % gap),
+            (_, [first, .., last], Some(gap)) if last + gap > TRIED => {
+                format!("{name} must be {} more than a multiple of {gap}", first % gap)
+            }
             _ => format!("only some values of {name} work, such as {}", self.sizes.iter().take(3).join(", ")),
         }
     }

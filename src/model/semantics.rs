@@ -548,7 +548,7 @@ pub struct Slice {
     pub ends: Operand,
     pub axes: Operand,
     pub steps: Operand,
-    /// `ends` holds lengths, with -1 for the rest of the axis.
+    /// `ends` holds lengths, with -1 for the rest of the axis. These are not clamped.
     pub ends_are_lengths: bool,
     pub masks: SliceMasks,
 }

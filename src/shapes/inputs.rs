@@ -124,7 +124,11 @@ impl Symbols {
                     let unnamed =
                         || roles[axis].map_or_else(|| format!("{}_{axis}", tensor.name), |role| role.name().to_owned());
                     let spelling = self.unused_name(
-                        &name.filter(|name| !is_generated(name) || roles[axis].is_none()).and_then(identifier).or_else(|| identifier(&unnamed())).unwrap_or("dim".into()),
+                        &name
+                            .filter(|name| !is_generated(name) || roles[axis].is_none())
+                            .and_then(identifier)
+                            .or_else(|| identifier(&unnamed()))
+                            .unwrap_or("dim".into()),
                     );
                     let value = sizes.dims.get(&spelling).or_else(|| sizes.dims.get(name?));
                     // A cache is empty on the first step; any other input has something in it.
@@ -235,7 +239,8 @@ fn may_be_batch(model: &Model, input: TensorId) -> bool {
         DeclaredDim::Named(name) if is_generated(name) => Some(&DeclaredDim::Open),
         dim => Some(dim),
     };
-    let counts_things = |name: &str| ["num", "node", "edge", "box", "point", "layer"].iter().any(|word| name.contains(word));
+    let counts_things =
+        |name: &str| ["num", "node", "edge", "box", "point", "layer"].iter().any(|word| name.contains(word));
     match leading(input) {
         Some(DeclaredDim::Named(name)) if counts_things(name) => false,
         own => model.inputs().next().is_some_and(|first| leading(first) == own),

@@ -34,10 +34,14 @@ impl Info {
             (own, _) => own.is_none(),
         };
         let values_cover = self.values.as_ref().is_none_or(|own| {
-            let theirs = |position: usize| other.values.as_ref()?.get(position);
-            own.iter()
-                .enumerate()
-                .all(|(at, value)| value.is_unknown() || theirs(at).is_some_and(|v| are_same(value, v)))
+            let value_covers =
+                |(position, own): (usize, &Value)| match (own, other.values.as_ref().and_then(|all| all.get(position)))
+                {
+                    _ if own.is_unknown() => true,
+                    (Value::Int(own), Some(Value::Int(theirs))) if is_loose(&own.size) => theirs.is_non_negative(),
+                    (_, theirs) => theirs.is_some_and(|theirs| are_same(own, theirs)),
+                };
+            own.iter().enumerate().all(value_covers)
         });
         let sequence_covers = match (&self.sequence, &other.sequence) {
             (Some(own), Some(theirs)) => {

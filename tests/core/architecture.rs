@@ -32,7 +32,11 @@ fn lower_layers_do_not_know_higher_ones() {
     ];
     for (module, allowed) in layers {
         for (imported, path) in matches(module, r"\bcrate::(\w+)") {
-            assert!(imported == module || allowed.contains(&imported.as_str()), "{} imports {imported}", path.display());
+            assert!(
+                imported == module || allowed.contains(&imported.as_str()),
+                "{} imports {imported}",
+                path.display()
+            );
         }
     }
 }

@@ -17,7 +17,11 @@ fn command(arguments: &[&str]) -> Command {
 /// Exit status, standard output, standard error.
 fn run(arguments: &[&str]) -> (i32, String, String) {
     let output = command(arguments).output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
 }
 
 fn json(arguments: &[&str]) -> Value {
@@ -58,8 +62,14 @@ fn input_sizes_reach_the_outputs() {
     let declared = &json(&["dump", HEALTHY])["graphs"][0];
     let (input, output) = (declared["inputs"][0].as_str().unwrap(), declared["outputs"][0].as_str().unwrap());
     let symbol = declared["tensors"][input]["shape"][0].as_str().unwrap();
-    assert_eq!(json(&["dump", "--input", &format!("{input}=5x3x64x96"), HEALTHY])["graphs"][0]["tensors"][output]["shape"][0], 5);
-    assert_eq!(json(&["dump", HEALTHY, "--dim", &format!("{symbol}=7")])["graphs"][0]["tensors"][output]["shape"][0], 7);
+    assert_eq!(
+        json(&["dump", "--input", &format!("{input}=5x3x64x96"), HEALTHY])["graphs"][0]["tensors"][output]["shape"][0],
+        5
+    );
+    assert_eq!(
+        json(&["dump", HEALTHY, "--dim", &format!("{symbol}=7")])["graphs"][0]["tensors"][output]["shape"][0],
+        7
+    );
 
     let (status, _, err) = run(&["dump", HEALTHY, "--input", "imgae=1x3"]);
     assert_eq!(status, 2);

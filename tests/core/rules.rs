@@ -45,7 +45,9 @@ fn pyramid(sketch: &mut Sketch, join: Semantics) -> TensorId {
 #[test]
 fn broadcast_mismatch() {
     fires("broadcast-mismatch", &[], |s| add_bias(s, "1 3 72 128", &[16]));
-    fires("broadcast-mismatch__pyramid", &[("height", 100)], |s| pyramid(s, Semantics::elementwise(Binary::Add, [X, Y])));
+    fires("broadcast-mismatch__pyramid", &[("height", 100)], |s| {
+        pyramid(s, Semantics::elementwise(Binary::Add, [X, Y]))
+    });
     silent(&[], |s| add_bias(s, "1 3 72 128", &[16, 1, 1]));
     silent(&[], |s| add_inputs(s, "rows 4", "others 4"));
     silent(&[], |s| add_inputs(s, "0 4", "1 4"));
@@ -164,7 +166,11 @@ fn matmul_mismatch() {
     let product = |transpose| {
         move |s: &mut Sketch| {
             let inputs = [s.input("x", "batch 9 32"), s.weight("weight", &[48, 32])];
-            s.op("MatMul", &inputs, Semantics::MatMul { left: X, right: Y, transpose: [false, transpose], dtype: Type::Natural })
+            s.op(
+                "MatMul",
+                &inputs,
+                Semantics::MatMul { left: X, right: Y, transpose: [false, transpose], dtype: Type::Natural },
+            )
         }
     };
     fires("matmul-mismatch", &[], product(false));
@@ -255,10 +261,14 @@ fn damaged_file() {
 
 #[test]
 fn problems_of_the_reader_are_reported_under_their_rules() {
-    for (rule, kind) in [("weights-mismatch", ProblemKind::WeightsMismatch), ("reduce-axis-form", ProblemKind::ReduceAxisForm)] {
+    for (rule, kind) in
+        [("weights-mismatch", ProblemKind::WeightsMismatch), ("reduce-axis-form", ProblemKind::ReduceAxisForm)]
+    {
         fires(rule, &[], |s| {
             mean_of("1 8", &[1])(s);
-            s.builder.problems.push(Problem::new(kind, Severity::Error, "What is wrong. What follows.", "What to do.").at(OpId(0)));
+            s.builder
+                .problems
+                .push(Problem::new(kind, Severity::Error, "What is wrong. What follows.", "What to do.").at(OpId(0)));
         });
     }
 }
@@ -278,7 +288,8 @@ fn a_fault_in_a_branch_that_values_decide_is_only_a_warning() {
 #[test]
 fn the_path_of_a_clash_leads_back_to_the_input() {
     let (analysis, _) = analyse(&[("height", 100)], |s| pyramid(s, Semantics::concat(vec![X, Y], 1)));
-    let mut names: Vec<_> = analysis.findings[0].path.iter().map(|&tensor| analysis.model[tensor].name.as_str()).collect();
+    let mut names: Vec<_> =
+        analysis.findings[0].path.iter().map(|&tensor| analysis.model[tensor].name.as_str()).collect();
     names.sort_unstable();
     assert_eq!(names, ["block/Conv_0:0", "block/Conv_1:0", "block/Conv_2:0", "block/Resize_3:0", "image"]);
 }

@@ -38,7 +38,9 @@ fn strided_slice_masks_add_and_drop_axes() {
 
 #[test]
 fn scales_multiply_in_float32() {
-    let scaled = |scale: f32| Semantics::from(Resize { input: X, scales: Operand::Floats(vec![scale.into()]), ..Resize::default() });
+    let scaled = |scale: f32| {
+        Semantics::from(Resize { input: X, scales: Operand::Floats(vec![scale.into()]), ..Resize::default() })
+    };
     assert_eq!(shape_of("10", scaled(0.7)), "[7]");
     assert_eq!(shape_of("width", scaled(0.5)), "[width//2]");
     assert_eq!(shape_of("width", scaled(0.7)), "[n1]", "no formula gives float32's rounding");
@@ -47,8 +49,17 @@ fn scales_multiply_in_float32() {
 #[test]
 fn a_ceiling_window_does_not_start_in_the_padding() {
     let pooled = |rounding| {
-        let window = Window { kernel: vec![2], strides: vec![2], padding: Padding::Explicit(vec![(1, 1)]), rounding, ..Window::default() };
-        shape_of("1 1 5", Semantics::from(Pool { input: X, extent: PoolExtent::Window(window), channels: Channels::First }))
+        let window = Window {
+            kernel: vec![2],
+            strides: vec![2],
+            padding: Padding::Explicit(vec![(1, 1)]),
+            rounding,
+            ..Window::default()
+        };
+        shape_of(
+            "1 1 5",
+            Semantics::from(Pool { input: X, extent: PoolExtent::Window(window), channels: Channels::First }),
+        )
     };
     assert_eq!([pooled(Rounding::Ceil), pooled(Rounding::CeilInside)], ["[1, 1, 4]", "[1, 1, 3]"]);
 }
@@ -59,7 +70,11 @@ fn each_alignment_places_a_vector_its_own_way() {
         let (analysis, _) = analyse(&[], |s| {
             let inputs = [s.input("x", "4 5 6"), s.weight("vector", &[vector])];
             let broadcast = Broadcast { align, ..Broadcast::NUMPY };
-            s.op("Add", &inputs, Semantics::Elementwise { function: Binary::Add, operands: vec![X, Y], broadcast, dtype: Type::Natural })
+            s.op(
+                "Add",
+                &inputs,
+                Semantics::Elementwise { function: Binary::Add, operands: vec![X, Y], broadcast, dtype: Type::Natural },
+            )
         });
         analysis.shapes[OpId(0)].stretching().unwrap().operands[1].stretched.clone()
     };
@@ -82,7 +97,10 @@ fn sizes_and_roles_survive_shape_arithmetic() {
     });
     let shape = analysis.shapes[output].shape.as_ref().unwrap();
     assert_eq!(shape.to_string(), "[batch, 12, seq, 32]");
-    assert_eq!(shape.iter().map(|axis| axis.role).collect::<Vec<_>>(), [Some(Role::Batch), None, Some(Role::Sequence), None]);
+    assert_eq!(
+        shape.iter().map(|axis| axis.role).collect::<Vec<_>>(),
+        [Some(Role::Batch), None, Some(Role::Sequence), None]
+    );
 }
 
 #[test]
@@ -107,7 +125,10 @@ fn declared_shapes_fill_gaps_and_contradictions_show() {
         s.declare(mean, "batch 5");
         [mystery, mean]
     });
-    assert_eq!((analysis.shapes[mystery].basis, analysis.shapes[mean].shape_text().as_str()), (Basis::Declared, "[batch, 1]"));
+    assert_eq!(
+        (analysis.shapes[mystery].basis, analysis.shapes[mean].shape_text().as_str()),
+        (Basis::Declared, "[batch, 1]")
+    );
     assert!(analysis.shapes.contradicts_declared(&analysis.model, mean));
 }
 

@@ -67,7 +67,11 @@ impl Sketch {
     }
 
     pub fn softmax(&mut self, x: TensorId, axis: i64, span: AxisSpan) -> TensorId {
-        self.op("Softmax", &[x], Semantics::Along { input: X, function: AxisFunction::Softmax, axes: Operand::Int(axis), span })
+        self.op(
+            "Softmax",
+            &[x],
+            Semantics::Along { input: X, function: AxisFunction::Softmax, axes: Operand::Int(axis), span },
+        )
     }
 
     pub fn reshape(&mut self, x: TensorId, shape: &[i64]) -> TensorId {
@@ -77,12 +81,25 @@ impl Sketch {
     /// 3 by 3, padded by 1.
     pub fn conv(&mut self, x: TensorId, [inputs, outputs]: [i64; 2], stride: i64) -> TensorId {
         let filter = self.weight(&format!("filter_{}", self.builder.ops.len()), &[outputs, inputs, 3, 3]);
-        let window = Window { kernel: vec![3; 2], strides: vec![stride; 2], padding: Padding::Explicit(vec![(1, 1); 2]), ..Window::default() };
-        self.op("Conv", &[x, filter], Semantics::from(Conv::new(X, Filter::Tensor(Y, FilterOrder::OutInKernel), window)))
+        let window = Window {
+            kernel: vec![3; 2],
+            strides: vec![stride; 2],
+            padding: Padding::Explicit(vec![(1, 1); 2]),
+            ..Window::default()
+        };
+        self.op(
+            "Conv",
+            &[x, filter],
+            Semantics::from(Conv::new(X, Filter::Tensor(Y, FilterOrder::OutInKernel), window)),
+        )
     }
 
     pub fn upsample(&mut self, x: TensorId, scales: &[f64]) -> TensorId {
-        self.op("Resize", &[x], Semantics::from(Resize { input: X, scales: Operand::Floats(scales.to_vec()), ..Resize::default() }))
+        self.op(
+            "Resize",
+            &[x],
+            Semantics::from(Resize { input: X, scales: Operand::Floats(scales.to_vec()), ..Resize::default() }),
+        )
     }
 
     /// A graph whose one output is what `body` returns.
@@ -110,7 +127,8 @@ impl Sketch {
 }
 
 pub fn analyse_at(model: &Arc<Model>, dims: &[(&str, i64)]) -> Analysis {
-    let sizes = InputSizes { dims: dims.iter().map(|&(name, size)| (name.into(), size)).collect(), ..InputSizes::default() };
+    let sizes =
+        InputSizes { dims: dims.iter().map(|&(name, size)| (name.into(), size)).collect(), ..InputSizes::default() };
     Analysis::new(model.clone(), Options { sizes, ..Options::default() }).unwrap()
 }
 

@@ -28,7 +28,7 @@ fn check(context: &Context) -> Vec<Finding> {
             AxesKind::Along(..) => false,
         };
         // With the batch on two axes, the samples were paired earlier: on purpose, or by a fault reported there.
-if is_spared || shape.iter().filter(|axis| axis.role == Some(Role::Batch)).count() > 1 {
+        if is_spared || shape.iter().filter(|axis| axis.role == Some(Role::Batch)).count() > 1 {
             return None;
         }
         let others: Vec<_> = fact.resolved.iter().copied().filter(|&at| at != batch).collect();

@@ -32,7 +32,8 @@ fn check(context: &Context) -> Vec<Finding> {
             "lists every axis, so it reduces"
         };
         let predicate = format!("{axes} all of {shape} to one number, which {} then uses", context.named(user));
-        let spatial: Vec<_> = (0..shape.len()).filter(|&at| matches!(shape[at].role, Some(Role::Height | Role::Width))).collect();
+        let spatial: Vec<_> =
+            (0..shape.len()).filter(|&at| matches!(shape[at].role, Some(Role::Height | Role::Width))).collect();
         let example = if spatial.is_empty() { vec![shape.len() - 1] } else { spatial };
         let help = format!("List only the axes that were meant, such as {}.", name_axes(shape, &example));
         Some(context.finding(&RULE, Severity::Warning, op, &predicate, help))

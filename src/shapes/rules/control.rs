@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::model::{Call, DType, GraphId, Operand};
+use crate::model::{Call, DType, GraphId, Operand, Type};
 use crate::shapes::step::{Rule, Step, Stop};
 use crate::shapes::*;
 
@@ -92,13 +92,21 @@ fn settle(
             };
             return Ok(Settled { carried: carried.into_iter().zip(next).map(updated).collect(), outputs, changing });
         }
-        for (now, next) in carried.iter_mut().zip(next) {
-            *now = now.join(next, unknown);
-            let name = |axis: &Axis| match axis.size.is_unknown() {
+        let unsettled = carried.iter_mut().zip(next).filter(|(now, next)| !now.covers(next, &is_loose)).collect_vec();
+        for (now, next) in unsettled {
+            // A counter gets a symbol too, for as long as it is shown to stay at or above 0.
+            let is_counter = matches!(now.values.as_deref(), Some([Value::Int(value)]) if value.size.int().is_some_and(|value| value >= 0));
+            let is_counter = is_counter && now.dtype.is_some_and(DType::is_integer);
+            let mut joined = now.join(next, unknown);
+            let mut name = |axis: &Axis| match axis.size.is_unknown() {
                 true => axis.resized(changing.push_mut(step.engine.symbols.fresh(unknown)).clone()),
                 false => axis.clone(),
             };
-            now.shape = now.shape.as_ref().map(|shape| shape.iter().map(name).collect());
+            joined.shape = joined.shape.map(|shape| shape.iter().map(&mut name).collect());
+            if let (true, Some([Value::Int(value)])) = (is_counter, joined.values.as_deref()) {
+                joined.values = Some([Value::Int(name(value))].into());
+            }
+            *now = joined;
         }
     }
     Err(Stop::Because(Reason::ChangesInLoop))
@@ -114,7 +122,11 @@ impl Settled {
         let changes =
             |size: &Dim| size.symbols().into_iter().any(|symbol| self.changing.contains(&Dim::symbol(symbol)));
         let forget = |axis: &Axis| if changes(&axis.size) { axis.resized(Dim::UNKNOWN) } else { axis.clone() };
-        Info { shape: info.shape.as_ref().map(|shape| shape.iter().map(forget).collect()), ..info.clone() }
+        let stays = |value: &Value| {
+            matches!(value, Value::Float(_)) || value.int().is_some() || !changes(&value.to_axis().size)
+        };
+        let values = info.values.clone().filter(|values| values.iter().all(stays));
+        Info { shape: info.shape.as_ref().map(|shape| shape.iter().map(forget).collect()), values, ..info.clone() }
     }
 
     fn stacked(&self, step: &mut Step, each: &Info, steps: &Axis, axis: i64) -> Rule {
@@ -145,11 +157,12 @@ pub fn counted_loop(
     // The body only ever sees a true condition.
     let flag = Info {
         values: Some([1.into()].into()),
-        shape: keep_going.as_ref().map_or(Some(Shape::default()), |info| info.shape.clone()),
-        ..scalar(DType::Bool)
+        dependence: Dependence::Values,
+        ..keep_going.clone().unwrap_or(scalar(DType::Bool))
     };
+    let counter = scalar(step.dtype(&Type::Natural, trip_count).unwrap_or(DType::Int64));
     let settled = settle(step, arguments(step, carried), 1, |step, carried| {
-        run(step, body, [&[scalar(DType::Int64), flag.clone()], carried].concat(), reach, Reason::ChangesInLoop)
+        run(step, body, [&[counter.clone(), flag.clone()], carried].concat(), reach, Reason::ChangesInLoop)
     })?;
     let runs_to_the_end =
         keep_going.is_none_or(|start| truth(&start) == Some(true) && truth(&settled.outputs[0]) == Some(true));

@@ -48,13 +48,14 @@ pub fn slice(step: &mut Step, slice: &Slice) -> Rule {
                 (if has(masks.begin, entry) { 0.into() } else { wrapped(start, &whole.size) }, Dim::ONE, 1)
             }
             Some(0) => return Err(step.fail(Clash::Operand, "a step is 0".into())),
+            Some(stride) if slice.ends_are_lengths => {
+                let first = wrapped(start, &whole.size);
+                (first.clone(), if end.size.is(-1) { &whole.size - &first } else { end.size.clone() }, stride)
+            }
             Some(stride) => {
-                let end = match slice.ends_are_lengths {
-                    true => (!end.size.is(-1)).then(|| (wrapped(start, &whole.size) + &end.size).into()),
-                    false => (!has(masks.end, entry)).then(|| end.clone()),
-                };
-                let (first, length) =
-                    span(&whole.size, (!has(masks.begin, entry)).then_some(start), end.as_ref(), stride);
+                let [start, end] =
+                    [(start, masks.begin), (end, masks.end)].map(|(bound, mask)| (!has(mask, entry)).then_some(bound));
+                let (first, length) = span(&whole.size, start, end, stride);
                 (first, length, stride)
             }
             None => (Dim::UNKNOWN, Dim::UNKNOWN, 1),
