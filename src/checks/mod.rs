@@ -10,6 +10,7 @@ mod file;
 mod finding;
 mod flow;
 mod shape;
+mod target;
 mod valid_sizes;
 
 use std::collections::BTreeSet;
@@ -25,6 +26,7 @@ use crate::shapes::{Basis, Reach};
 pub static RULES: &[&Rule] = &[
     &shape::broadcast_mismatch::RULE,
     &shape::broadcast_outer::RULE,
+    &target::broadcast_target::RULE,
     &axes::range::RULE,
     &axes::duplicate::RULE,
     &axes::runtime::RULE,
@@ -32,6 +34,7 @@ pub static RULES: &[&Rule] = &[
     &axes::unit::RULE,
     &axes::empty::RULE,
     &axes::form::RULE,
+    &target::reduce_axis_target::RULE,
     &axes::keepdims::RULE,
     &axes::softmax_opset::RULE,
     &shape::resize_size::RULE,
@@ -45,6 +48,11 @@ pub static RULES: &[&Rule] = &[
     &file::missing_tensor::RULE,
     &file::weights_mismatch::RULE,
     &file::damaged_file::RULE,
+    &target::version_skew::RULE,
+    &target::unsupported_op::RULE,
+    &target::rank_limit::RULE,
+    &target::precision_risk::RULE,
+    &target::converter_crash::RULE,
 ];
 
 /// A check with its explanation, which serves the inspector, `opscope explain` and `docs/rules.md` alike.

@@ -6,6 +6,7 @@ mod explain;
 mod extract;
 mod options;
 mod render;
+mod targets;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -36,6 +37,7 @@ enum Command {
     Dump(dump::Dump),
     Render(render::Render),
     Explain(explain::Explain),
+    Targets(targets::Targets),
     Extract(extract::Extract),
     /// Print a completion script for a shell
     Completions {
@@ -92,6 +94,7 @@ pub fn main() -> ExitCode {
         Some(Command::Render(render)) => render.run(),
         Some(Command::Explain(explain)) => explain.run(),
         Some(Command::Extract(extract)) => extract.run(),
+        Some(Command::Targets(targets)) => targets.run(),
         Some(Command::Completions { shell }) => completions(shell),
     };
     ExitCode::from(status.unwrap_or_else(|error| complain(&error)) as u8)

@@ -33,8 +33,6 @@ static FAMILIES: [(&[&str], LazyLock<Family>); 6] = [
 pub struct Family {
     #[serde(rename = "runtime")]
     pub runtimes: Vec<Runtime>,
-    /// Commits that untagged builds write in place of a version.
-    pub builds: BTreeMap<String, Release>,
     pub broadcast_target: Vec<Limit<BroadcastLimit>>,
     pub reduce_axis_target: Vec<Limit<AxesLimit>>,
     pub unsupported_op: Vec<Limit<OpLimit>>,

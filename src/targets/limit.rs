@@ -70,10 +70,13 @@ pub struct Limit<When> {
     written_before: Option<Release>,
     /// Native op types. None means any.
     pub ops: Option<Names>,
-    /// Attributes that the op must have, as patterns of their text.
+    /// Patterns for the text of the op's attributes and notes or, in a limit on the whole file, of its properties.
     #[serde(default)]
-    with: BTreeMap<String, String>,
+    pub with: BTreeMap<String, String>,
     pub when: When,
+    /// The runtime works out beforehand whatever does not depend on the values fed to the model.
+    #[serde(default)]
+    pub spares_folded: bool,
     /// All ops that break it have one cause, so only the first is reported.
     #[serde(default)]
     pub once: bool,
@@ -101,11 +104,18 @@ impl<When> Limit<When> {
 
     /// Whether it concerns ops of this type and these attributes.
     pub fn covers(&self, op: &Op) -> bool {
-        let has = |(name, pattern): (&String, &String)| {
-            op.attribute(name).is_some_and(|value| names::matches(pattern, &value.to_string()))
-        };
-        self.ops.as_ref().is_none_or(|ops| ops.contains(&op.op_type) || ops.contains(op.title()))
-            && self.with.iter().all(has)
+        let text_of =
+            |name: &str| op.attribute(name).map(ToString::to_string).or_else(|| op.note(name).map(Into::into));
+        self.ops.as_ref().is_none_or(|ops| ops.has_op(op)) && self.matches(text_of)
+    }
+
+    /// Whether it concerns files with these properties.
+    pub fn covers_file(&self, model: &Model) -> bool {
+        self.matches(|name| model.properties.iter().find(|(own, _)| own == name).map(|(_, text)| text.clone()))
+    }
+
+    fn matches(&self, text_of: impl Fn(&str) -> Option<String>) -> bool {
+        self.with.iter().all(|(name, pattern)| text_of(name).is_some_and(|text| names::matches(pattern, &text)))
     }
 
     /// By default only crashes and wrong numbers are noted.

@@ -14,6 +14,7 @@ mod limit;
 mod names;
 mod release;
 mod when;
+mod wording;
 
 use std::fmt;
 

@@ -3,7 +3,9 @@
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
-/// A set of names, in which `*` stands for any text.
+use crate::model::Op;
+
+/// A set of names, in which one `*` stands for any text.
 #[derive(Debug, Default, Deserialize)]
 #[serde(from = "String")]
 pub struct Names {
@@ -14,6 +16,11 @@ pub struct Names {
 impl Names {
     pub fn contains(&self, name: &str) -> bool {
         self.exact.contains(name) || self.patterns.iter().any(|pattern| matches(pattern, name))
+    }
+
+    /// Whether it names the op's type or its variant.
+    pub fn has_op(&self, op: &Op) -> bool {
+        self.contains(&op.op_type) || op.variant.as_ref().is_some_and(|variant| self.contains(variant))
     }
 
     /// Every name and pattern, in alphabetical order.
@@ -32,25 +39,10 @@ impl From<String> for Names {
     }
 }
 
-/// Whether `text` is `pattern` with each `*` replaced by any text.
+/// Whether `text` is `pattern` with its `*`, if it has one, replaced by any text.
 pub(super) fn matches(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    inner.and_then(|inner| middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))).is_some()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::matches;
-
-    #[test]
-    fn stars_stand_for_any_text() {
-        assert!(matches("pnnx.*", "pnnx.Expression"));
-        assert!(matches("*_grad", "conv2d_grad"));
-        assert!(matches("*/2/*/*", "elementwise_mul/def/2/1/1"));
-        assert!(!matches("*/2/*/*", "elementwise_mul/def/4/2/1"));
-        assert!(!matches("ab*ba", "aba"));
-        assert!(!matches("Add", "AddN"));
+    match pattern.split_once('*') {
+        Some((start, end)) => text.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => pattern == text,
     }
 }

@@ -60,19 +60,18 @@ pub enum OpLimit {
     Always,
     /// A gradient or optimiser op.
     Training,
-    /// Its result depends on the values fed to the model, so the runtime cannot work it out beforehand.
-    UnlessFolded,
-    /// Its type is not among these, and it is not folded.
+    /// Its type is not among these.
     MissingFrom(Additions),
-    /// The attribute that selects its function has none of these values, and it is not folded.
+    /// The attribute that selects its function has none of these values.
     VariantMissing {
         attribute: String,
         since: Additions,
     },
     InputTypeOutside(Names),
-    DomainOutside(Names),
-    /// A custom op other than these.
-    CustomOutside(Names),
+    /// An op of the standard domain that is not understood, and whose type is not among these.
+    UnknownOutside(Names),
+    /// An op that is not understood, of a domain other than the standard one and these.
+    UnknownInDomainOutside(Names),
 }
 
 #[derive(Debug, Deserialize)]
@@ -80,6 +79,8 @@ pub enum OpLimit {
 pub enum RankLimit {
     /// Any input or output has a higher rank.
     Above(usize),
+    /// As `Above`, but the converter fuses a channel shuffle into one op.
+    AboveOutsideShuffles(usize),
     OutputAbove(usize),
     /// The first input has another rank.
     InputNot(usize),
@@ -110,10 +111,17 @@ pub enum ConverterLimit {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", rename_all_fields = "kebab-case")]
 pub enum VersionLimit {
-    /// A number among the model's properties exceeds the highest that the release reads.
-    PropertyAbove { name: String, highest: BTreeMap<Release, i64> },
-    /// The release that a property names is not the runtime's. `only_with` is another property and its value.
-    WriterDiffers { property: String, only_with: Option<(String, String)> },
+    /// A number among the model's properties exceeds the highest that the release reads. Where the property is a
+    /// list, the number is in the item that starts with `entry`.
+    PropertyAbove {
+        name: String,
+        #[serde(default)]
+        entry: String,
+        called: String,
+        highest: BTreeMap<Release, i64>,
+    },
+    /// Another release wrote the file.
+    WriterDiffers,
     /// Entries are `TYPE@VERSION`, the highest version of the op that the release added.
     OpVersionAbove(Additions),
     /// The op has no output of this role.

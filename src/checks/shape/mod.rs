@@ -15,7 +15,7 @@ use super::Context;
 use crate::shapes::{Aligned, Conflict};
 
 /// An operand by name, for a sentence.
-fn operand_name(context: &Context, operand: &Aligned) -> String {
+pub(super) fn operand_name(context: &Context, operand: &Aligned) -> String {
     operand.tensor.map_or("the constant".to_owned(), |tensor| context.quoted(tensor))
 }
 
