@@ -1,4 +1,24 @@
-//! Finds the op that breaks a converted neural-network model.
+//! Finds the op that breaks a converted neural-network model, and says why and how to fix it.
+//!
+//! [`analysis::Analysis`] reads a model in any supported format, infers every shape and runs the checks:
+//!
+//! ```
+//! use opscope::analysis::{Analysis, Options};
+//!
+//! let mut options = Options::default();
+//! options.sizes.dims.insert("batch".into(), 2);
+//! let analysis = Analysis::open("assets/samples/broadcast-fault.onnx", options)?;
+//!
+//! let finding = &analysis.findings[0];
+//! assert_eq!(finding.rule.name, "broadcast-mismatch");
+//! for input in analysis.model[finding.op.unwrap()].input_tensors() {
+//!     println!("{}: {}", analysis.model[input].name, analysis.shapes[input].shape_text());
+//! }
+//! println!("{}", finding.help);
+//! # Ok::<(), opscope::analysis::Error>(())
+//! ```
+//!
+//! With `default-features = false` the crate builds without the window and its dependencies.
 
 pub mod analysis;
 pub mod checks;
