@@ -5,9 +5,7 @@
 //! ```
 //! use opscope::analysis::{Analysis, Options};
 //!
-//! let mut options = Options::default();
-//! options.sizes.dims.insert("batch".into(), 2);
-//! let analysis = Analysis::open("assets/samples/broadcast-fault.onnx", options)?;
+//! let analysis = Analysis::open("assets/samples/broadcast-fault.onnx", Options::default())?;
 //!
 //! let finding = &analysis.findings[0];
 //! assert_eq!(finding.rule.name, "broadcast-mismatch");

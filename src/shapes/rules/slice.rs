@@ -95,7 +95,14 @@ fn span(size: &Dim, start: Option<&Axis>, end: Option<&Axis>, stride: i64) -> (D
         _ => wrapped(bound, size).greater(&low).lesser(&high),
     };
     let (from, to) = if stride > 0 { (&low, &high) } else { (&high, &low) };
+    // Going backwards, runtimes read a huge end as "all the way" too, and start no earlier than the first element.
+    let end = end.filter(|end| stride > 0 || end.size.int().is_none_or(|end| end < i32::MAX.into()));
     let (first, last) = (start.map_or(from.clone(), clamped), end.map_or(to.clone(), clamped));
+    let first = if stride < 0 && start.is_some_and(|start| !start.size.is(-1)) {
+        first.greater(&0.into()).lesser(&high)
+    } else {
+        first
+    };
     let distance = if stride > 0 { &last - &first } else { &first - &last };
     let distance = match start.and_then(|start| start.size.int()) {
         _ if stride > 0 && first.is(0) => distance,
