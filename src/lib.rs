@@ -31,3 +31,5 @@ pub mod save;
 pub mod scene;
 pub mod shapes;
 pub mod targets;
+#[cfg(feature = "ui")]
+pub mod ui;

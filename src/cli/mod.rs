@@ -122,6 +122,13 @@ fn completions(shell: clap_complete::Shell) -> Outcome {
     Ok(Status::Fine)
 }
 
+#[cfg(feature = "ui")]
+fn open_window(WindowArgs { model, select, unfold, compare, screenshot, analysis }: WindowArgs) -> Outcome {
+    crate::ui::run(crate::ui::Launch { model, options: analysis.options(), select, unfold, compare, screenshot })?;
+    Ok(Status::Fine)
+}
+
+#[cfg(not(feature = "ui"))]
 fn open_window(_: WindowArgs) -> Outcome {
     Err("this build has no window; use `opscope check` or `opscope render`, or build with the `ui` feature".into())
 }

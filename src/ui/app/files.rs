@@ -1,0 +1,185 @@
+//! Opening, reloading and saving, and taking the results of work done off the UI thread.
+
+use std::path::{Path, PathBuf};
+
+use egui::{Align2, FontId, Id, LayerId, Order, Stroke, StrokeKind, Ui};
+
+use super::{App, Dialog};
+use crate::save::refuse_model_files;
+use crate::ui::action::Write;
+use crate::ui::document::Document;
+use crate::ui::load::{Load, Loaded, Request};
+use crate::ui::path_prompt::{Answer, PathPrompt};
+use crate::ui::status::Work;
+use crate::ui::task::Task;
+use crate::ui::theme::Tokens;
+use crate::ui::widgets::{file_name, sentence};
+
+/// What a path is being asked for.
+pub enum Purpose {
+    Open,
+    Save(Write),
+}
+
+impl App {
+    fn request(&self, path: PathBuf) -> Request {
+        Request { path, recent: self.store.get().recent.clone(), view: self.first_view.clone(), ..Request::default() }
+    }
+
+    pub(super) fn open(&mut self, path: PathBuf) {
+        (self.status.failure, self.dialog) = (None, None);
+        self.opening = Some(self.request(path).start(&self.ctx));
+    }
+
+    pub(super) fn reload(&mut self, unasked: bool) {
+        self.opening = self.document.as_ref().map(|document| document.reload_request(unasked).start(&self.ctx));
+    }
+
+    /// The open model's folder, or else the last one's, or else the current one.
+    fn usual_folder(&self) -> PathBuf {
+        let open = self.document.as_ref().map(|document| &document.pane.model().path);
+        let model =
+            open.filter(|path| !self.shelf.holds(path)).or(self.store.get().recent.first().map(|file| &file.path));
+        let folder = model.and_then(|path| path.parent()).filter(|folder| folder.is_dir());
+        folder.map_or_else(|| std::env::current_dir().unwrap_or_default(), Path::to_owned)
+    }
+
+    pub(super) fn ask_for_path(&mut self, title: &str, file_name: Option<&str>, purpose: Purpose) {
+        let prompt = PathPrompt::new(&self.ctx, title, &self.usual_folder(), file_name, self.file_dialogs);
+        self.dialog = Some(Dialog::Path(prompt, purpose));
+    }
+
+    pub(super) fn ask_for_typed_path(&mut self) {
+        let prompt = PathPrompt::new(&self.ctx, "Open a model", &self.usual_folder(), None, false);
+        self.dialog = Some(Dialog::Path(prompt, Purpose::Open));
+    }
+
+    pub(super) fn show_path_prompt(&mut self) {
+        let Some(Dialog::Path(mut prompt, purpose)) = self.dialog.take() else { return };
+        match (prompt.show(&self.ctx), purpose) {
+            (Answer::Waiting, purpose) => return self.dialog = Some(Dialog::Path(prompt, purpose)),
+            (Answer::Cancelled, _) => {}
+            (Answer::Chosen(path), Purpose::Open) => self.open(path),
+            (Answer::Chosen(path), Purpose::Save(write)) => self.save(path, write),
+        }
+        self.ctx.request_repaint();
+    }
+
+    fn save(&mut self, path: PathBuf, write: Write) {
+        let models: Vec<_> = self.document.iter().map(|document| document.pane.analysis().model.clone()).collect();
+        self.saves.push(Task::staged(&self.ctx, move |_| {
+            models.iter().try_for_each(|model| refuse_model_files(model, &path)).map_err(|error| error.to_string())?;
+            write(&path).map(|()| format!("Saved {}", path.display()))
+        }));
+    }
+
+    pub(super) fn work(&self) -> Option<Work> {
+        let cancellable = |text: String| Work { text, way_out: Some("Cancel") };
+        if let Some(Load { path, task, .. }) = &self.opening {
+            return Some(cancellable(format!("{}: {}…", file_name(path), task.stage().to_lowercase())));
+        }
+        if let Some(stage) = self.document.as_ref().and_then(|document| document.pane.stage()) {
+            return Some(cancellable(format!("{stage}…")));
+        }
+        match &self.dialog {
+            Some(Dialog::Path(prompt, _)) if prompt.is_in_system_dialog() => {
+                Some(Work { text: "Waiting for the file dialog…".to_owned(), way_out: Some("Type a path instead") })
+            }
+            _ => (!self.saves.is_empty()).then(|| Work { text: "Saving…".to_owned(), way_out: None }),
+        }
+    }
+
+    /// Abandons what [`App::work`] reports.
+    pub(super) fn give_up(&mut self) {
+        self.ctx.request_repaint();
+        match (self.opening.take(), &mut self.document, &mut self.dialog) {
+            (Some(_), ..) => {}
+            (_, Some(document), _) if document.pane.stage().is_some() => document.pane.cancel(),
+            (_, _, Some(Dialog::Path(prompt, _))) => prompt.type_instead(),
+            _ => {}
+        }
+    }
+
+    /// Blocks until what was asked for at launch is ready to draw.
+    pub(in crate::ui) fn finish_loading(&mut self) -> Result<(), String> {
+        if let Some(result) = self.opening.as_ref().and_then(|load| load.task.wait()) {
+            self.arrive(result);
+        }
+        self.status.failure.take().map_or(Ok(()), Err)
+    }
+
+    pub(super) fn take_results(&mut self) {
+        if let Some(result) = self.opening.as_ref().and_then(|load| load.task.poll()) {
+            self.arrive(result);
+        }
+        self.saves.retain(|save| {
+            let Some(result) = save.poll() else { return true };
+            match result {
+                Ok(notice) => self.status.notify(notice),
+                Err(failure) => self.status.failure = Some(failure),
+            }
+            false
+        });
+        let Some(document) = &mut self.document else { return };
+        let before = document.as_recent();
+        if let Err(failure) = document.pane.poll() {
+            self.status.failure = Some(failure);
+        }
+        // A change on disk must not displace another file that the user is opening.
+        let has_changed = self.opening.is_none() && document.watch.take_change();
+        if document.as_recent() != before {
+            self.remember_document();
+        }
+        if has_changed {
+            self.reload(true);
+        }
+    }
+
+    fn arrive(&mut self, result: Result<Loaded, String>) {
+        let is_reload = self.opening.take().is_some_and(|load| load.is_reload);
+        let mut loaded = match result {
+            Ok(loaded) => loaded,
+            Err(cause) if is_reload => {
+                let text = format!("The file changed, but the last good version stays open. {}", sentence(&cause));
+                return self.status.failure = Some(text);
+            }
+            Err(cause) => return self.status.failure = Some(cause),
+        };
+        self.status.failure = loaded.complaint.take();
+        if loaded.recalled {
+            self.status.notify("Using the input sizes and target that this file had last time".to_owned());
+        }
+        match &mut self.document {
+            Some(document) if is_reload => {
+                document.replace(&self.ctx, loaded);
+                self.status.notify("Reloaded".to_owned());
+            }
+            _ => self.document = Some(Document::new(&self.ctx, loaded)),
+        }
+        self.remember_document();
+    }
+
+    fn remember_document(&mut self) {
+        if let Some(file) = self.document.as_ref().map(Document::as_recent).filter(|file| !self.shelf.holds(&file.path))
+        {
+            self.change_settings(|settings| settings.remember(file));
+        }
+    }
+}
+
+/// While a file is dragged over the window, says what letting go will do.
+pub fn show_drop_hint(ui: &Ui) {
+    if ui.input(|input| input.raw.hovered_files.is_empty()) {
+        return;
+    }
+    let (tokens, area) = (Tokens::of(ui), ui.content_rect());
+    let painter = ui.layer_painter(LayerId::new(Order::Foreground, Id::unique("drop hint")));
+    painter.rect(
+        area.shrink(8.0),
+        12,
+        tokens.panel.gamma_multiply(0.92),
+        Stroke::new(2.0, tokens.accent),
+        StrokeKind::Inside,
+    );
+    painter.text(area.center(), Align2::CENTER_CENTER, "Drop to open", FontId::proportional(24.0), tokens.text);
+}

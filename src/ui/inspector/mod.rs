@@ -1,0 +1,76 @@
+//! The right panel: everything known about what is selected.
+
+mod diagram;
+mod finding;
+mod op;
+mod operand;
+mod overview;
+mod tensor;
+
+use std::sync::{Arc, Weak};
+
+use egui::{Label, Margin, RichText, ScrollArea, Sides, Ui};
+
+use super::action::Action;
+use super::pane::Pane;
+use super::theme::Tokens;
+use super::widgets;
+use crate::analysis::Analysis;
+use crate::model::Model;
+use crate::scene::{GroupId, Item, Scene};
+pub use finding::explanation;
+use overview::Census;
+
+#[derive(Default)]
+pub struct Inspector {
+    census: Census,
+    census_of: (Weak<Scene>, Option<GroupId>),
+}
+
+/// What every page draws from.
+struct Page<'a> {
+    scene: &'a Scene,
+    analysis: &'a Analysis,
+    model: &'a Model,
+    selected: Option<Item>,
+    actions: &'a mut Vec<Action>,
+}
+
+impl Inspector {
+    pub fn show(&mut self, ui: &mut Ui, pane: &Pane, actions: &mut Vec<Action>) {
+        let (scene, selected) = (pane.scene(), pane.selected);
+        let mut page = Page { scene, analysis: pane.analysis(), model: pane.model(), selected, actions };
+        let area =
+            ScrollArea::vertical().id_salt(selected).auto_shrink(false).content_margin(Margin::symmetric(14, 10));
+        area.show(ui, |ui| {
+            ui.push_id(selected, |ui| match selected {
+                Some(Item::Op(op)) => page.op(ui, op),
+                Some(Item::Tensor(tensor)) => page.tensor(ui, tensor),
+                Some(Item::Group(group)) => page.group(ui, group, self.census(scene, Some(group))),
+                None => page.graph(ui, self.census(scene, None)),
+            });
+        });
+    }
+
+    fn census(&mut self, scene: &Arc<Scene>, group: Option<GroupId>) -> &Census {
+        if !std::ptr::eq(self.census_of.0.as_ptr(), Arc::as_ptr(scene)) || self.census_of.1 != group {
+            *self = Self { census: Census::take(scene, group), census_of: (Arc::downgrade(scene), group) };
+        }
+        &self.census
+    }
+}
+
+impl Page<'_> {
+    fn heading(&self, ui: &mut Ui, title: &str, aside: &str, name: &str) {
+        let weak = Tokens::of(ui).weak;
+        let title = |ui: &mut Ui| {
+            let label = ui.add(Label::new(RichText::new(title).heading()).truncate());
+            // A screen reader then announces each new selection, wherever the keyboard is.
+            ui.accesskit_node_builder(label.id, |node| node.set_live(egui::accesskit::Live::Polite));
+        };
+        Sides::new().height(26.0).shrink_left().show(ui, title, |ui| ui.colored_label(weak, aside));
+        if !name.is_empty() {
+            widgets::value(ui, name);
+        }
+    }
+}
