@@ -169,12 +169,25 @@ impl<'a> Reader<'a> {
         let tensor = self.model.tensor_mut(id);
         if let Some(blob) = description.table(0).filter(|_| self.is_static && tensor.shape.is_none()) {
             tensor.set_sizes(blob.ints::<i32>(0));
+            tensor.layout = layout(&CATALOG.label("Layout", blob.scalar::<i8>(1).into()));
             tensor.dtype = runtime_dtype(&CATALOG.label("DataType", blob.get::<i32>(2).unwrap_or(1).into()));
         }
         // A constant's own data is not quantised, whatever scale the runtime gives it later.
         if let Some(info) = description.table(4).filter(|_| tensor.constant.is_none()) {
             let (scales, zero_points) = (vec![info.scalar(0)], vec![info.scalar::<f32>(1) as i64]);
             tensor.quantization = Some(Box::new(Quantization { scales, zero_points, axis: None }));
+        }
+    }
+
+    /// A static model is a list of low-level kernels, which give the shape and layout that the file states.
+    pub fn lower_static_kernels(&mut self) {
+        for id in self.model.op_ids() {
+            let op = &self.model[id];
+            let (Lowering::Opaque, Some(output)) = (&op.lowering, op.output(0)) else { continue };
+            let tensor = &self.model[output];
+            let Some(sizes) = tensor.sizes().filter(|_| op.outputs.len() == 1) else { continue };
+            let step = Semantics::formula(Category::Data, [Output::new(tensor.dtype, sizes)]);
+            self.model.op_mut(id).lowering = Plan::from(step).with_layout(tensor.layout).into();
         }
     }
 

@@ -95,11 +95,16 @@ fn read(source: &Source) -> Result<Model, String> {
     for subgraph in root.vector::<Table>(net::SUBGRAPHS).iter() {
         reader.read_subgraph(subgraph);
     }
+    if reader.is_static {
+        reader.lower_static_kernels();
+    }
     reader.link_control_flow();
     reader.damage.check(&buffer, || "a sub-graph".into());
-    // The exporter of language models keeps tables in the weights file that no op refers to.
-    let may_have_surplus = root.text(net::BIZ_CODE) == "llm" || !reader.damage.is_empty();
-    reader.store.report(&mut reader.model, may_have_surplus);
+    if reader.damage.is_empty() {
+        // The exporter of language models keeps tables in the weights file that no op refers to.
+        let may_have_surplus = root.text(net::BIZ_CODE) == "llm";
+        reader.store.report(&mut reader.model, may_have_surplus);
+    }
     reader.damage.finish(reader.model)
 }
 

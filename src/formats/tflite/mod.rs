@@ -110,7 +110,9 @@ fn read(source: &Source) -> Result<Model, String> {
         }
     }
     reader.read_properties(&subgraphs);
-    reader.report_weights();
+    if reader.damage.is_empty() {
+        reader.report_weights();
+    }
     reader.damage.finish(reader.model)
 }
 

@@ -129,6 +129,9 @@ fn convolution(node: &Node) -> Lowering {
     let is_transposed = node.op_type.starts_with("Deconvolution");
 
     let mut window = planar_window(options, "padMode");
+    if options.text("padMode") == "CAFFE" && !options.has("pads") {
+        window.rounding = Rounding::TowardZero;
+    }
     let filter = if has_filter_input && outputs == 0 && !is_transposed {
         window.kernel.clear();
         Filter::Tensor(Operand::Input(1), FilterOrder::OutInKernel)
@@ -158,7 +161,11 @@ fn convolution(node: &Node) -> Lowering {
 
 fn pool(node: &Node, window: Window) -> Lowering {
     let (is_global, has_indices) = (node.options.flag("isGlobal"), node.outputs > 1);
+    let is_planar = node.op_type != "Pooling3D";
     by_input(move |form| {
+        if is_planar && form.rank() > Some(4) {
+            return None;
+        }
         let mut window = fit_rank(window.clone(), form);
         // A kernel larger than the padded input shrinks to it.
         if let Padding::Explicit(pads) = &window.padding {
@@ -182,10 +189,7 @@ fn matmul(transpose: [bool; 2]) -> Lowering {
     Lowering::late(move |forms| {
         let is_vector = [forms.first()?, forms.get(1)?].map(|form| form.rank() == Some(1));
         let transpose = [0, 1].map(|side| transpose[side] && !is_vector[side]);
-        let mut plan = Plan::default();
-        let product = plan.push(Semantics::MatMul { left: X, right: Operand::Input(1), transpose, dtype: X.into() });
-        // The product of two vectors is a vector of one element.
-        Some(if is_vector == [true; 2] { plan.then(Semantics::unsqueeze(product, Operand::Int(0))) } else { plan })
+        Some(Semantics::MatMul { left: X, right: Operand::Input(1), transpose, dtype: X.into() }.into())
     })
 }
 

@@ -66,7 +66,7 @@ pub fn lower(node: &Node) -> Option<Lowering> {
         // With an axis, the input's axes are matched from the first, and the shape is taken as given.
         "BroadcastTo" if axis != 0 => formula(Category::Data, [Output::new(X, [Part::Values(input(1))])]).into(),
         "BroadcastTo" => Semantics::Expand { input: X, shape: input(1) }.into(),
-        "Fill" => in_layout_of(1, Semantics::Fill { shape: X, value: input(1), dtype: input(1).into() }),
+        "Fill" => Lowering::late(fill),
         "ZerosLike" => tensorflow::zeros_like(X).into(),
         "RandomUniform" | "RandomNormal" => {
             Semantics::Fill { shape: X, value: Operand::Absent, dtype: runtime_dtype(options.text("type")).into() }
@@ -74,7 +74,13 @@ pub fn lower(node: &Node) -> Option<Lowering> {
         }
         "Range" => Semantics::Range { start: X, end: input(1), step: input(2), dtype: X.into() }.into(),
         "LinSpace" => formula(Category::Data, [Output::new(DType::Float32, [Size::Value(input(2), 0)])]).into(),
-        "OneHot" => formula(Category::Data, [tensorflow::one_hot(input(2), X, Size::Value(input(1), 0), axis)]).into(),
+        "OneHot" => {
+            let output = tensorflow::one_hot(input(2), X, Size::Value(input(1), 0), axis);
+            // The runtime reads the bits of a float depth as an integer.
+            Lowering::late(move |forms| {
+                forms.get(1)?.dtype?.is_integer().then(|| formula(Category::Data, [output.clone()]))
+            })
+        }
         _ => return sequence(node),
     })
 }
@@ -142,6 +148,13 @@ fn reshape(node: &Node) -> Lowering {
         }
         Some(plan.then(Semantics::Reshape { input: X, shape, zero_copies: target.layout != Some(Layout::Nhwc) }))
     })
+}
+
+/// A shape that is itself a scalar counts as empty.
+fn fill(forms: &[Form]) -> Option<Plan> {
+    let shape = if forms.first()?.rank() == Some(0) { Operand::Ints(Vec::new()) } else { X };
+    let step = Semantics::Fill { shape, value: Operand::Input(1), dtype: Type::Natural };
+    Some(Plan::from(step).with_layout(forms.get(1)?.layout))
 }
 
 /// The op may list fewer outputs than the axis has entries.

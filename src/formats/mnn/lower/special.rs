@@ -3,7 +3,16 @@
 use super::*;
 
 pub fn lower(node: &Node) -> Option<Lowering> {
+    if node.op_type == "NonMaxSuppressionV2" {
+        return Some(Lowering::late(suppression));
+    }
     transformer(node).or_else(|| Some(detection(node).or_else(|| other(node))?.into()))
+}
+
+/// Scores by batch and class are ONNX's form, whose result gives the batch and the class with each box.
+fn suppression(forms: &[Form]) -> Option<Plan> {
+    let columns = (forms.get(1)?.rank()? > 1).then_some(Size::Fixed(3));
+    Some(formula(Category::Other, [Output::new(DType::Int32, std::iter::once(Size::Fresh(0)).chain(columns))]))
 }
 
 fn transformer(node: &Node) -> Option<Lowering> {
@@ -66,11 +75,6 @@ fn detection(node: &Node) -> Option<Plan> {
         }
         "GridSample" if node.native.inputs == 2 => {
             formula(Category::Pool, [Output::new(X, [Part::Span(X, 0, Some(2)), Part::Span(second, 1, Some(-1))])])
-        }
-        // The result is padded to its limit.
-        "NonMaxSuppressionV2" => {
-            let count = if node.native.inputs > 2 { dim(0).min(Size::Value(node.input(2), 0)) } else { dim(0) };
-            formula(Category::Other, [Output::new(DType::Int32, [count])])
         }
         "DetectionOutput" => {
             let boxes = floats(vec![1.into(), 1.into(), fixed("keepTopK"), 6.into()]);
