@@ -21,6 +21,8 @@
 pub mod analysis;
 pub mod checks;
 pub mod cli;
+pub mod cost;
+pub mod diff;
 pub mod export;
 pub mod extract;
 pub mod formats;
@@ -29,7 +31,9 @@ pub mod model;
 pub mod report;
 pub mod save;
 pub mod scene;
+pub mod search;
 pub mod shapes;
 pub mod targets;
 #[cfg(feature = "ui")]
 pub mod ui;
+pub mod weights;

@@ -1,12 +1,16 @@
 //! The command line. Results go to standard output, and everything else to standard error.
 
 mod check;
+mod cost;
+mod diff;
 mod dump;
 mod explain;
 mod extract;
 mod options;
 mod render;
+mod search;
 mod targets;
+mod weights;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -36,6 +40,10 @@ enum Command {
     Check(check::Check),
     Dump(dump::Dump),
     Render(render::Render),
+    Diff(diff::Diff),
+    Search(search::Search),
+    Weights(weights::Weights),
+    Cost(cost::Cost),
     Explain(explain::Explain),
     Targets(targets::Targets),
     Extract(extract::Extract),
@@ -92,6 +100,10 @@ pub fn main() -> ExitCode {
         Some(Command::Check(check)) => check.run(),
         Some(Command::Dump(dump)) => dump.run(),
         Some(Command::Render(render)) => render.run(),
+        Some(Command::Diff(diff)) => diff.run(),
+        Some(Command::Search(search)) => search.run(),
+        Some(Command::Weights(weights)) => weights.run(),
+        Some(Command::Cost(cost)) => cost.run(),
         Some(Command::Explain(explain)) => explain.run(),
         Some(Command::Extract(extract)) => extract.run(),
         Some(Command::Targets(targets)) => targets.run(),
