@@ -8,8 +8,10 @@ use itertools::Itertools;
 
 use super::{AnalysisArgs, Outcome, Status, print};
 use crate::extract::{self, Selection};
+use crate::formats::Boundary;
 use crate::model::{DType, Model, TensorId};
 use crate::report::plain;
+use crate::shapes::Info;
 
 /// Save the ops between tensors as a model of their own (ONNX and Paddle .pdmodel)
 #[derive(Args)]
@@ -45,7 +47,11 @@ impl Extract {
         for (side, boundaries) in [("input", &cut.inputs), ("output", &cut.outputs)] {
             for boundary in boundaries {
                 let (name, dtype) = (plain(&model[boundary.tensor].name), boundary.dtype.map_or("?", DType::name));
-                writeln!(text, "  {side:6}  {name}  {dtype} {}", analysis.shapes[boundary.tensor].shape_text())?;
+                writeln!(
+                    text,
+                    "  {side:6}  {name}  {dtype} {}",
+                    declared_shape(boundary, &analysis.shapes[boundary.tensor])
+                )?;
             }
         }
         if self.strip_weights {
@@ -53,6 +59,13 @@ impl Extract {
         }
         print(&text)?;
         Ok(Status::Fine)
+    }
+}
+
+fn declared_shape(boundary: &Boundary, info: &Info) -> String {
+    match &boundary.shape {
+        Some(dims) if info.shape.is_none() => format!("[{}]", vec!["?"; dims.len()].join(", ")),
+        _ => info.shape_text(),
     }
 }
 

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::rank::Ranks;
 use crate::formats::{Boundary, Cut};
 use crate::model::{Container, DeclaredDim, GraphId, Lowering, Model, OpId, TensorId};
 use crate::shapes::{Dependence, Dim, Inference};
@@ -27,14 +28,15 @@ pub fn choose(model: &Model, inference: &Inference, selection: &Selection, strip
     if part.ops.is_empty() || outputs.is_empty() {
         return Err("the selection holds no op that computes anything".into());
     }
+    let ranks = Ranks::new(model, inference);
     let boundaries = |tensors: Vec<TensorId>| -> Result<Vec<_>, String> {
-        tensors.into_iter().unique().map(|tensor| boundary(model, inference, tensor)).collect()
+        tensors.into_iter().unique().map(|tensor| boundary(model, inference, &ranks, tensor)).collect()
     };
     let ops = model.main().ops.iter().copied().filter(|op| part.ops.contains(op)).collect();
     Ok(Cut { ops, inputs: boundaries(part.inputs)?, outputs: boundaries(outputs)?, strip_weights })
 }
 
-fn boundary(model: &Model, inference: &Inference, tensor: TensorId) -> Result<Boundary, String> {
+fn boundary(model: &Model, inference: &Inference, ranks: &Ranks, tensor: TensorId) -> Result<Boundary, String> {
     let (declared, info) = (&model[tensor], &inference[tensor]);
     if info.sequence.is_some() && declared.container == Container::Tensor {
         return Err(format!("\"{}\" is a list of tensors; cut before or after the list", declared.name));
@@ -44,9 +46,8 @@ fn boundary(model: &Model, inference: &Inference, tensor: TensorId) -> Result<Bo
         None if size.is_unknown() || size.why_unknown().is_some() => DeclaredDim::Open,
         None => DeclaredDim::Named(size.to_string()),
     };
-    // After a fault only the declared rank is left; the declared sizes may be for other input sizes.
-    let declared_rank = || Some(vec![DeclaredDim::Open; declared.shape.as_ref()?.len()]);
-    let shape = info.shape.as_ref().map(|shape| shape.sizes().map(dim).collect()).or_else(declared_rank);
+    let open = || Some(vec![DeclaredDim::Open; ranks.of(tensor)?]);
+    let shape = info.shape.as_ref().map(|shape| shape.sizes().map(dim).collect()).or_else(open);
     Ok(Boundary { tensor, dtype: info.dtype.or(declared.dtype), shape })
 }
 

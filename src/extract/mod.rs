@@ -4,6 +4,7 @@
 //! write it.
 
 mod choose;
+mod rank;
 mod save;
 
 pub use choose::{Selection, choose};

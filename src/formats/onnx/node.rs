@@ -5,18 +5,21 @@ use itertools::Itertools;
 
 use super::proto::{NodeProto, text};
 use super::reader::{Reader, is_default_domain};
-use super::salvage::Salvage;
+use super::salvage::{Damage, Salvage};
 use super::{lower, roles};
 use crate::model::*;
 
 impl Reader<'_> {
     pub fn read_node(&mut self, index: u32, bytes: &Bytes) {
         let (mut node, damage) = NodeProto::salvage(bytes);
+        // A node that the end of the file cuts between two fields decodes all the same.
+        let is_suspect = node.op_type.is_empty() || self.is_last_of_damaged_file(bytes);
+        let damage = damage.or_else(|| is_suspect.then(|| Damage { rest: bytes.clone(), missing: 0 }));
         if let Some(damage) = &damage {
             self.report_damage(damage, &format!("node {index}"));
-            if node.op_type.is_empty() {
-                return;
-            }
+        }
+        if node.op_type.is_empty() {
+            return;
         }
         self.functions.bind_attributes(&mut node, bytes.len());
 

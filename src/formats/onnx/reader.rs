@@ -91,6 +91,10 @@ impl Reader<'_> {
         });
     }
 
+    pub fn is_last_of_damaged_file(&self, bytes: &[u8]) -> bool {
+        self.damage.is_some() && bytes.as_ptr_range().end == self.source.bytes().as_ptr_range().end
+    }
+
     pub fn report(&mut self, problem: Problem) {
         if self.model.problems.len() < MAX_PROBLEMS {
             self.model.problems.push(problem);

@@ -13,7 +13,17 @@ pub fn lower(node: &Node) -> Lowered {
         "RNN" | "GRU" | "LSTM" => recurrent(node, dim(1, 2), dim(2, 2)).into(),
         "Attention" => attention(node),
         "FlexAttention" => layer([resized(X, X, -1, dim(2, -1))]).into(),
-        "RotaryEmbedding" => formula(Category::Arithmetic, [Output::like(X)]),
+        "RotaryEmbedding" => {
+            // The positions, or else the angles, are given for every token of every item; they do not broadcast.
+            let slot = if node.has(3) { 3 } else { 1 };
+            let tokens = Semantics::require(
+                Clash::Broadcast,
+                (dim(0, -2), "the input's tokens"),
+                (dim(slot, 1), "the positions' tokens"),
+            );
+            let plan = Plan::from(same_batch(0, (dim(slot, 0), "the positions' batch"))).then(tokens);
+            plan.then(Semantics::formula(Category::Arithmetic, [Output::like(X)])).into()
+        }
         "LinearAttention" => linear_attention(node)?.into(),
         "CausalConvWithState" => {
             let history = (dim(1, -1) - 1) * node.int("dilation").unwrap_or(1);
@@ -80,7 +90,12 @@ fn recurrent(node: &Node, features: Size, hidden: Size) -> Plan {
         ([dim(0, 0), directions.clone(), dim(0, 1), hidden.clone()], [directions, dim(0, 1), hidden])
     };
     let state = Output::new(X, state);
-    Plan::from(inner_sizes(dim(0, 2), features)).then(layer([Output::new(X, steps), state.clone(), state]))
+    let mut plan = Plan::from(inner_sizes(dim(0, 2), features));
+    let batch = i64::from(!node.flag("layout"));
+    for initial in [5, 6].into_iter().filter(|&slot| node.has(slot)) {
+        plan.push(same_batch(batch, (dim(initial, batch), "the initial state's batch")));
+    }
+    plan.then(layer([Output::new(X, steps), state.clone(), state]))
 }
 
 /// Operands are batch, heads, tokens and head size, or have the heads folded into the last of three axes.

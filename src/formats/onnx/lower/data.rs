@@ -31,10 +31,18 @@ pub fn lower(node: &Node) -> Lowered {
         "GatherND" => {
             Semantics::GatherNd { input: X, indices: Input(1), batch_dims: node.int("batch_dims").unwrap_or(0) }.into()
         }
-        "GatherElements" => data(Output::shaped_like(X, Input(1))),
-        "Scatter" | "ScatterElements" | "ScatterND" | "TensorScatter" | "Trilu" | "ReverseSequence" => {
-            data(Output::like(X))
+        "GatherElements" => {
+            let ranks = Semantics::require(
+                Clash::Operand,
+                (Size::Rank(X), "the data's rank"),
+                (Size::Rank(Input(1)), "the indices' rank"),
+            );
+            Plan::from(ranks).then(Semantics::formula(Category::Data, [Output::shaped_like(X, Input(1))])).into()
         }
+        "ScatterND" => Lowering::late(|forms| {
+            Some(scatter_checks(forms).unwrap_or_default().then(Semantics::formula(Category::Data, [Output::like(X)])))
+        }),
+        "Scatter" | "ScatterElements" | "TensorScatter" | "Trilu" | "ReverseSequence" => data(Output::like(X)),
         "Pad" => {
             let amounts = node.attribute_or_input(if node.is_before(2) { "paddings" } else { "pads" }, 1);
             Semantics::Pad { input: X, amounts, order: PadOrder::BeforesThenAfters, axes: Input(3) }.into()
@@ -119,6 +127,26 @@ fn selection(node: &Node) -> Output {
     node.int("axis").map_or_else(|| Output::new(X, [Size::Fresh(0)]), |axis| resized(X, X, axis, Size::Fresh(0)))
 }
 
+/// The updates have the indices' leading axes, then the axes of the data that an index does not address.
+fn scatter_checks(forms: &[Form]) -> Option<Plan> {
+    let [data, indices, updates] = forms else { return None };
+    let (leading, addressed) = (indices.rank()? as i64 - 1, indices.size(-1)?);
+    let sizes: Vec<_> = (0..leading)
+        .map(|axis| dim(1, axis))
+        .chain((addressed.max(0)..data.rank()? as i64).map(|axis| dim(0, axis)))
+        .collect();
+    let rank = (Size::from(sizes.len() as i64), "the rank that the indices select");
+    let mut plan = Plan::from(Semantics::require(Clash::Operand, (Size::Rank(Input(2)), "the updates' rank"), rank));
+    for (axis, size) in (0..updates.rank()? as i64).zip(sizes) {
+        plan.push(Semantics::require(
+            Clash::Broadcast,
+            (dim(2, axis), "the updates' size"),
+            (size, "the size that the indices select"),
+        ));
+    }
+    Some(plan)
+}
+
 fn constant_of_shape(node: &Node) -> Semantics {
     let Some(tensor) = node.tensor("value") else {
         return Semantics::Fill { shape: X, value: Operand::Float(0.0), dtype: DType::Float32.into() };
@@ -134,13 +162,7 @@ fn constant_of_shape(node: &Node) -> Semantics {
 fn shuffle_blocks(node: &Node) -> Result<Plan, Unlowered> {
     let block = node.required("blocksize")?;
     let area = Size::from(block) * block;
-    let divides = |axis, by: Size, what| {
-        Semantics::require(
-            Clash::Reshape,
-            (dim(0, axis), what),
-            (dim(0, axis) / by.clone() * by, "what whole blocks cover"),
-        )
-    };
+    let divides = |axis, factor, size| divides(axis, factor, [size, "what whole blocks cover"]);
     let (plan, shape) = if node.op_type() == "DepthToSpace" {
         (
             Plan::from(divides(1, area.clone(), "the input's channels")),

@@ -33,14 +33,17 @@ pub fn lower(node: &Node) -> Lowered {
 
         "SkipLayerNormalization" => skip_norm(node, AxisFunction::Normalize).into(),
         "SkipSimplifiedLayerNormalization" => skip_norm(node, AxisFunction::Scale).into(),
-        "EmbedLayerNormalization" => embed_norm(Input(2).into()),
-        "QEmbedLayerNormalization" => embed_norm(DType::Float32.into()),
+        "EmbedLayerNormalization" => embed_norm(node, Input(2).into()),
+        "QEmbedLayerNormalization" => embed_norm(node, DType::Float32.into()),
         "GroupNorm" | "GatedRMSNorm" => Semantics::map(X, Unary::Normalize).into(),
         "SkipGroupNorm" => formula(Category::Normalization, [Output::like(X), Output::like(X)]),
 
-        "FusedGemm" => gemm(node, [1, 2], Type::Natural).into(),
-        "GemmFloat8" => gemm(node, [1, 2], node.dtype_or("dtype", DType::Float32)).into(),
-        "QGemm" => gemm(node, [3, 6], if node.has(8) { Input(8).into() } else { DType::Float32.into() }).into(),
+        "FusedGemm" => gemm(node, [1, 2], Type::Natural, Plan::default()).into(),
+        "GemmFloat8" => gemm(node, [1, 2], node.dtype_or("dtype", DType::Float32), Plan::default()).into(),
+        "QGemm" => {
+            gemm(node, [3, 6], if node.has(8) { Input(8).into() } else { DType::Float32.into() }, Plan::default())
+                .into()
+        }
         "GemmFastGelu" => matmul(1, Type::Natural).into(),
         "FusedMatMul" | "FusedMatMulActivation" | "TransposeMatMul" => fused_matmul(node),
         "MatMulInteger16" => matmul(1, DType::Int32).into(),
@@ -99,9 +102,19 @@ fn skip_norm(node: &Node, function: AxisFunction) -> Plan {
     plan.with_outputs(vec![output, statistic.clone(), statistic, sum])
 }
 
-fn embed_norm(dtype: Type) -> Lowering {
+fn embed_norm(node: &Node, dtype: Type) -> Lowering {
+    let mut plan = Plan::default();
+    // Unless positions are given, each token takes the next row of the position table.
+    if !node.has(8) {
+        let covered = (dim(0, 1).min(dim(3, 0)), "the positions that have an embedding");
+        plan.push(Semantics::require(Clash::Broadcast, (dim(0, 1), "the number of tokens"), covered));
+    }
     let embedded = Output::new(dtype, [whole(0), dim(2, 1).into()]);
-    formula(Category::Normalization, [embedded.clone(), Output::new(DType::Int32, [dim(0, 0)]), embedded])
+    plan.then(Semantics::formula(
+        Category::Normalization,
+        [embedded.clone(), Output::new(DType::Int32, [dim(0, 0)]), embedded],
+    ))
+    .into()
 }
 
 fn fused_matmul(node: &Node) -> Lowering {

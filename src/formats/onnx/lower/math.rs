@@ -19,7 +19,10 @@ pub fn lower(node: &Node) -> Lowered {
         "MatMul" => Semantics::matmul(X, Input(1)).into(),
         "MatMulInteger" => matmul(1, DType::Int32).into(),
         "QLinearMatMul" => matmul(3, Input(7)).into(),
-        "Gemm" => gemm(node, [1, 2], Type::Natural).into(),
+        "Gemm" => {
+            let rank = Semantics::require(Clash::MatMul, (Size::Rank(X), "the input's rank"), (2.into(), "a matrix's"));
+            gemm(node, [1, 2], Type::Natural, rank.into()).into()
+        }
         "Einsum" => Semantics::Einsum { equation: node.text("equation").into(), operands: node.inputs_from(0) }.into(),
         "GroupedMatMul" => {
             let (inner, outer) = if node.flag("transB") { (2, 1) } else { (1, 2) };
@@ -78,6 +81,11 @@ pub fn lower(node: &Node) -> Lowered {
             let axes = Operand::Ints(node.required_ints("axes").unwrap_or(&[0, 2, 3]).to_vec());
             Semantics::Along { input: X, function: AxisFunction::Normalize, axes, span: AxisSpan::Listed }.into()
         }
+        "GroupNormalization" => {
+            let groups =
+                divides(1, node.required("num_groups")?.into(), ["the input's channels", "what equal groups cover"]);
+            Plan::from(groups).then(Semantics::map(X, Unary::Normalize)).into()
+        }
         "BatchNormalization" | "InstanceNormalization" => channel_norm(node).into(),
 
         "QuantizeLinear" => {
@@ -121,7 +129,7 @@ fn unary(op_type: &str) -> Option<Unary> {
         "Celu" | "Elu" | "Gelu" | "HardSigmoid" | "HardSwish" | "LeakyRelu" | "Mish" | "Selu" | "Shrink"
         | "Softplus" | "Softsign" | "Swish" | "Tanh" | "ThresholdedRelu" | "ScaledTanh" | "ParametricSoftplus"
         | "PRelu" => Unary::Activation,
-        "GroupNormalization" | "LRN" | "ImageScaler" => Unary::Normalize,
+        "LRN" | "ImageScaler" => Unary::Normalize,
         "Acos" | "Acosh" | "Asin" | "Asinh" | "Atan" | "Atanh" | "Cos" | "Cosh" | "Sin" | "Sinh" | "Tan" | "Erf"
         | "Log" | "Log1p" | "Expm1" | "BitwiseNot" | "Affine" | "Scale" => Unary::Other,
         _ => return None,
@@ -202,8 +210,7 @@ pub fn add_onto(target: Operand, slot: usize, mixed_types: bool) -> Semantics {
     }
 }
 
-pub fn gemm(node: &Node, [right, bias]: [usize; 2], dtype: Type) -> Plan {
-    let mut plan = Plan::default();
+pub fn gemm(node: &Node, [right, bias]: [usize; 2], dtype: Type, mut plan: Plan) -> Plan {
     let mixed_types = dtype != Type::Natural;
     let transpose = [node.flag("transA"), node.flag("transB")];
     let product = plan.push(Semantics::MatMul { left: X, right: Input(right), transpose, dtype });

@@ -124,6 +124,16 @@ fn formula(category: Category, outputs: impl Into<Vec<Output>>) -> Lowering {
     Semantics::formula(category, outputs).into()
 }
 
+/// Requires a size to be the first input's batch, which lies along `axis`.
+fn same_batch(axis: i64, other: (Size, &'static str)) -> Semantics {
+    Semantics::require(Clash::Broadcast, (dim(0, axis), "the input's batch"), other)
+}
+
+/// Requires an axis of the first input to be a multiple of `factor`.
+fn divides(axis: i64, factor: Size, [size, covered]: [&'static str; 2]) -> Semantics {
+    Semantics::require(Clash::Reshape, (dim(0, axis), size), (dim(0, axis) / factor.clone() * factor, covered))
+}
+
 /// A lowering that needs the rank of the first input.
 fn by_rank(choose: impl Fn(i64) -> Semantics + Send + Sync + 'static) -> Lowering {
     Lowering::late(move |forms| Some(choose(forms.first()?.rank()? as i64).into()))

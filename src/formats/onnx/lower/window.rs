@@ -12,16 +12,9 @@ pub fn lower(node: &Node) -> Lowered {
             Semantics::from(Conv { bias: Operand::Absent, ..convolution(node, [1, 1], DType::Int32.into()) }).into()
         }
         "QLinearConv" => conv(node, [3, 8], Input(7).into()).into(),
-        "ConvTranspose" => {
-            let output_size =
-                node.required_ints("output_shape").map(|sizes| Operand::Ints(sizes.to_vec())).unwrap_or_default();
-            let transposed = Some(Transposed { output_padding: node.ints("output_padding").to_vec(), output_size });
-            let filter = Filter::Tensor(Input(1), FilterOrder::InOutKernel);
-            Semantics::from(Conv { filter, transposed, ..convolution(node, [1, 2], Type::Natural) }).into()
-        }
+        "ConvTranspose" => transposed_conv(node).into(),
         "MaxPool" if node.has_extra_results() => {
-            let mut plan = Plan::default();
-            let values = plan.push(pool(node)?);
+            let (mut plan, values) = (pool(node)?, Operand::Step(0, 0));
             let indices =
                 plan.push(Semantics::formula(Category::Pool, [Output::shaped_like(DType::Int64, values.clone())]));
             plan.with_outputs(vec![values, indices]).into()
@@ -31,7 +24,12 @@ pub fn lower(node: &Node) -> Lowered {
         "MaxUnpool" if node.has(2) => pooled(vec![Part::Values(Input(2))]),
         "MaxUnpool" => pooled(unpooled(node)?),
         "Resize" | "Upsample" => resize(node).into(),
-        "GridSample" => pooled(vec![before(0, 2), Part::Span(Input(1), 1, Some(-1))]),
+        "GridSample" => {
+            let output = Output::new(X, [before(0, 2), Part::Span(Input(1), 1, Some(-1))]);
+            Plan::from(same_batch(0, (dim(1, 0), "the grid's batch")))
+                .then(Semantics::formula(Category::Pool, [output]))
+                .into()
+        }
         "AffineGrid" => {
             let mut plan = Plan::default();
             let image = plan.push(shaped_by(1));
@@ -117,8 +115,7 @@ fn window(node: &Node) -> Window {
         _ => Padding::Explicit(befores.iter().copied().zip(afters.iter().copied()).collect()),
     };
     let [kernel, strides, dilations] = ["kernel_shape", "strides", "dilations"].map(|name| node.ints(name).to_vec());
-    let rounding = if node.flag("ceil_mode") { Rounding::CeilInside } else { Rounding::Floor };
-    Window { kernel, strides, dilations, padding, rounding }
+    Window { kernel, strides, dilations, padding, rounding: Rounding::Floor }
 }
 
 fn convolution(node: &Node, [filter, bias]: [usize; 2], dtype: Type) -> Conv {
@@ -132,9 +129,46 @@ fn conv(node: &Node, slots: [usize; 2], dtype: Type) -> Semantics {
     convolution(node, slots, dtype).into()
 }
 
-fn pool(node: &Node) -> Result<Semantics, Unlowered> {
+fn transposed_conv(node: &Node) -> Semantics {
+    let mut conv = convolution(node, [1, 2], Type::Natural);
+    let output_padding = node.ints("output_padding").to_vec();
+    let filter_sizes = node.op.input(1).and_then(|filter| node.model[filter].sizes());
+    // "Same" only ever crops, so a kernel narrower than its stride gives less than the size times the stride.
+    if let (Padding::Same, Some([_, _, kernel @ ..])) = (&conv.window.padding, filter_sizes.as_deref()) {
+        let crop = |(axis, &size): (usize, &i64)| {
+            let entry = |list: &[i64], default| list.get(axis).copied().unwrap_or(default);
+            let reach =
+                (size - 1).saturating_mul(entry(&conv.window.dilations, 1)).saturating_add(entry(&output_padding, 0));
+            (0, reach.saturating_add(1).saturating_sub(entry(&conv.window.strides, 1)).max(0))
+        };
+        conv.window.padding = Padding::Explicit(kernel.iter().enumerate().map(crop).collect());
+    }
+    let output_size = node.required_ints("output_shape").map(|sizes| Operand::Ints(sizes.to_vec())).unwrap_or_default();
+    let filter = Filter::Tensor(Input(1), FilterOrder::InOutKernel);
+    Conv { filter, transposed: Some(Transposed { output_padding, output_size }), ..conv }.into()
+}
+
+/// A plan of one step.
+fn pool(node: &Node) -> Result<Plan, Unlowered> {
     node.required_ints("kernel_shape")?;
-    Ok(Pool { input: X, extent: PoolExtent::Window(window(node)), channels: channels(node) }.into())
+    let rounding = if node.flag("ceil_mode") { Rounding::CeilInside } else { Rounding::TowardZero };
+    let window = Window { rounding, ..window(node) };
+    if window.padding != Padding::Same || window.dilations.iter().all(|&dilation| dilation == 1) {
+        return Ok(
+            Semantics::from(Pool { input: X, extent: PoolExtent::Window(window), channels: channels(node) }).into()
+        );
+    }
+    let spatial = (0..window.kernel.len().min(MAX_RANK) as u8).map(|axis| Size::Fresh(axis).into());
+    let mut plan =
+        Plan::from(Semantics::formula(Category::Pool, [Output::new(X, std::iter::once(before(0, 2)).chain(spatial))]));
+    plan.problems.push(Problem::new(
+        ProblemKind::VersionSkew,
+        Severity::Warning,
+        "Runtimes disagree on the size of a dilated pool with automatic padding. ONNX Runtime pads as if there were no \
+         dilation, and so gives a smaller result than the specification does.",
+        "Replace auto_pad with explicit pads.",
+    ));
+    Ok(plan)
 }
 
 fn global_pool(node: &Node) -> Semantics {
