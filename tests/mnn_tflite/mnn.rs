@@ -20,6 +20,7 @@ const CONVOLUTION: Kind = (12, 9);
 const ELTWISE: Kind = (22, 14);
 const INPUT: Kind = (34, 21);
 const INTERP: Kind = (35, 22);
+const PACK: Kind = (44, 28);
 const POOLING: Kind = (47, 31);
 const REDUCTION: Kind = (68, 50);
 const RELU: Kind = (69, 51);
@@ -160,6 +161,18 @@ fn slice_points_mean_what_the_source_framework_meant() {
         let model = open(&image().op(SLICE, "x > a b", &[(0, Int(2)), (1, ints(points)), (2, Byte(source))]).write());
         assert_eq!(["a", "b"].map(|name| model.sizes(name)[2]), heights);
     }
+}
+
+#[test]
+fn pack_stacks_a_scalar_with_a_one_element_vector() {
+    let net = image().op(CONST, "> a", &[(2, Int(3)), (5, ints(&[7]))]).constant("> b", &[9]);
+    assert_eq!(open(&net.op(PACK, "a b > y", &[]).write()).info("y").ints(), Some(vec![7, 9]));
+}
+
+#[test]
+fn a_failed_conversion_is_named() {
+    let bytes = write(&table([(2, table([(2, text("3.6.1"))])), (9, Byte(2))]), None);
+    assert!(try_open(&[("m", &bytes)]).err().unwrap().contains("--saveStaticModel"));
 }
 
 #[test]

@@ -26,7 +26,7 @@ const TABLE_WORK: usize = 8;
 /// Why part of a buffer could not be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Cause {
-    #[error("it refers to data past the end of the file, which is cut short or damaged")]
+    #[error("an offset or a length reaches past the end of the file, which is cut short or damaged")]
     PastEnd,
     #[error("a table has no valid field list")]
     BadTable,

@@ -43,7 +43,12 @@ fn recognise(bytes: &[u8]) -> bool {
     let Some(root) = buffer.root().filter(|root| !has_signature && root.position() <= 64) else { return false };
     let lists = [root.vector::<u32>(net::OPS).len(), root.vector::<u32>(net::TENSOR_NAMES).len()];
     let is_cut = buffer.take_damage().is_some_and(|damage| damage.cause == Cause::PastEnd);
-    root.has(net::OPS) && root.has(net::TENSOR_NAMES) && (is_cut || !lists.contains(&0))
+    let has_graph = root.has(net::OPS) && root.has(net::TENSOR_NAMES) && (is_cut || !lists.contains(&0));
+    has_graph || Version::parse(&converter_version(root)).is_some()
+}
+
+fn converter_version(root: Table<'_>) -> Cow<'_, str> {
+    root.table(net::EXTRA_INFO).map(|info| info.text(2)).unwrap_or_default()
 }
 
 fn graph_candidates(weights: &Path) -> Vec<PathBuf> {
@@ -71,7 +76,11 @@ fn read(source: &Source) -> Result<Model, String> {
     let mut model = Builder::new(FORMAT.id);
     let member = |enumeration, slot| CATALOG.member(enumeration, root.scalar::<i8>(slot).into()).unwrap_or_default();
     let (origin, usage) = (member("Source", net::SOURCE), member("Usage", net::USAGE));
-    let version = root.table(net::EXTRA_INFO).map(|info| info.text(2)).unwrap_or_default();
+    if !root.has(net::OPS) {
+        let hint = if usage == "INFERENCE_STATIC" { "; --saveStaticModel needs every input size fixed" } else { "" };
+        return Err(format!("is an MNN file with no ops, so its conversion failed{hint}"));
+    }
+    let version = converter_version(root);
     model.writer_version = Version::parse(&version);
     model.description = if model.writer_version.is_some() { format!("MNN {version}") } else { "MNN".into() };
     model.add_property("converter version", version);

@@ -28,7 +28,7 @@ pub fn lower(node: &Node) -> Option<Lowering> {
         "ExpandDims" => Semantics::unsqueeze(X, node.input_or(1, Operand::Int(axis))).into(),
         "Permute" | "Transpose" => Semantics::Transpose { input: X, order: node.list_or_input("dims", 1) }.into(),
         "Concat" | "QuantizedConcat" => Semantics::concat(node.inputs(), axis).into(),
-        "Pack" => Semantics::Concat { inputs: node.inputs(), axis: Operand::Int(axis), new_axis: true }.into(),
+        "Pack" => Lowering::late(move |forms| Some(pack(forms, axis))),
         "Unpack" => unpack(axis, node.outputs),
         "Slice" => split(node),
         "SliceTf" => Semantics::from(Slice {
@@ -155,6 +155,19 @@ fn fill(forms: &[Form]) -> Option<Plan> {
     let shape = if forms.first()?.rank() == Some(0) { Operand::Ints(Vec::new()) } else { X };
     let step = Semantics::Fill { shape, value: Operand::Input(1), dtype: Type::Natural };
     Some(Plan::from(step).with_layout(forms.get(1)?.layout))
+}
+
+/// Only the first input's shape counts, and the converter does stack scalars with one-element vectors.
+fn pack(forms: &[Form], axis: i64) -> Plan {
+    let mut plan = Plan::default();
+    let mut inputs = Operand::inputs(forms.len());
+    for (input, form) in inputs.iter_mut().zip(forms) {
+        if form.rank().zip(forms[0].rank()).is_some_and(|(rank, first)| rank != first) {
+            let shape = plan.push(Semantics::ShapeOf { input: X, start: 0, end: None, dtype: DType::Int32 });
+            *input = plan.push(Semantics::reshape(input.clone(), shape));
+        }
+    }
+    plan.then(Semantics::Concat { inputs, axis: Operand::Int(axis), new_axis: true })
 }
 
 /// The op may list fewer outputs than the axis has entries.
