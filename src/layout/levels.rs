@@ -8,7 +8,9 @@ pub(super) enum Part {
     Node(u32),
     Group(u32),
     /// Where a net comes in through the border.
-    Entry,
+    Entry {
+        net: u32,
+    },
     /// Where a net leaves through the border.
     Exit,
     Stub {
@@ -22,7 +24,7 @@ pub(super) enum Part {
 impl Part {
     /// Whether this is only a point on an edge.
     pub fn is_point(self) -> bool {
-        matches!(self, Part::Entry | Part::Exit | Part::Bend)
+        matches!(self, Part::Entry { .. } | Part::Exit | Part::Bend)
     }
 }
 
@@ -119,7 +121,7 @@ pub(super) fn split(diagram: &Diagram) -> Vec<Level> {
             }
             while let Some(level) = to_enter.pop() {
                 let inner = &mut levels[level];
-                let port = inner.add(Part::Entry);
+                let port = inner.add(Part::Entry { net: index });
                 inner.start_wire(index, End::at(port));
                 let (parent, part) = (inner.parent, inner.place);
                 levels[parent].extend_wire(End { part, port });

@@ -2,8 +2,8 @@
 //!
 //! Every group is laid out on its own, innermost first, and is then one box with ports to its parent, so equal
 //! groups look the same. One level goes through `rank` (rows), `layers` (one trunk per net, stubs for long hops),
-//! `order` (fewer crossings), `place` (a straight spine, the rest packed against it) and `route`. Edges bend only in
-//! the empty channels between rows, which is why none can pass through a box.
+//! `spine` (the straight path, and the sides of its branches), `order` (fewer crossings), `place` and `route`. Edges
+//! bend only in the empty channels between rows, which is why none can pass through a box.
 //!
 //! The stages work top-down; left-to-right swaps the axes on the way in and out.
 
@@ -15,6 +15,7 @@ mod order;
 mod place;
 mod rank;
 mod route;
+mod spine;
 
 pub use geometry::{Point, Rect, Size};
 pub(crate) use lists::Lists;
@@ -36,6 +37,8 @@ pub enum Direction {
 pub struct Node {
     pub size: Size,
     pub group: Option<u32>,
+    /// How much it matters. The path of the most weight is drawn straight.
+    pub weight: u32,
 }
 
 /// A frame round some nodes and groups. A parent comes before its children in [`Diagram::groups`].
@@ -142,11 +145,12 @@ pub fn layout(diagram: &Diagram, stub_size: &dyn Fn(u32) -> Size) -> Layout {
         labels: vec![Rect::default(); diagram.nets.len()],
         ..Layout::default()
     };
+    let upstream = upstream_weights(diagram);
     let mut frames = vec![Frame::default(); levels.len()];
     while let Some(level) = levels.pop() {
         let index = levels.len();
         let title = index.checked_sub(1).map(|group| diagram.groups[group].title);
-        let context = Context { diagram, frames: &frames, stub_size };
+        let context = Context { diagram, frames: &frames, upstream: &upstream, stub_size };
         let mut layers = Layers::new(level, &context);
         order::reduce_crossings(&mut layers);
         place::place(&mut layers);
@@ -156,11 +160,25 @@ pub fn layout(diagram: &Diagram, stub_size: &dyn Fn(u32) -> Size) -> Layout {
     out
 }
 
+/// By node: the weight of the heaviest path that ends there.
+fn upstream_weights(diagram: &Diagram) -> Vec<f64> {
+    let edges = diagram.nets.iter().flat_map(|net| net.targets.iter().map(|&target| (net.source, target)));
+    let successors = Lists::new(diagram.nodes.len(), edges);
+    let mut weights = vec![0.0; diagram.nodes.len()];
+    for node in successors.flow_order() {
+        let weight = weights[node as usize] + f64::from(diagram.nodes[node as usize].weight);
+        weights[node as usize] = weight;
+        successors[node].iter().for_each(|&next| weights[next as usize] = weight.max(weights[next as usize]));
+    }
+    weights
+}
+
 /// What the stages may look up while they work on one level.
 struct Context<'a> {
     diagram: &'a Diagram,
     /// Finished for every group inside the level.
     frames: &'a [Frame],
+    upstream: &'a [f64],
     stub_size: &'a dyn Fn(u32) -> Size,
 }
 
@@ -173,13 +191,33 @@ impl Context<'_> {
         &self.frames[Level::of(Some(group))]
     }
 
+    fn weight(&self, part: Part) -> f64 {
+        match part {
+            Part::Node(node) => self.diagram.nodes[node as usize].weight.into(),
+            Part::Group(group) => self.frame(group).weight,
+            // Among equals, the main path enters a group on the net with the most work behind it.
+            Part::Entry { net } => self.upstream[self.diagram.nets[net as usize].source as usize].ln_1p() / 30.0,
+            _ => 0.0,
+        }
+    }
+
+    /// How far from a part's spine a wire meets it. Only a group's ports lie off it.
+    fn port_offset(&self, part: Part, port: u32) -> f64 {
+        if let Part::Group(group) = part { self.frame(group).ports[port as usize] } else { 0.0 }
+    }
+
+    /// The weight that a path misses by using a side port of a group.
+    fn port_cost(&self, part: Part, port: u32) -> f64 {
+        if self.port_offset(part, port) == 0.0 { 0.0 } else { self.weight(part) / 2.0 }
+    }
+
     /// The place of a part's box, relative to the point where the spine would enter it.
     fn shape(&self, part: Part) -> Rect {
         let size = match part {
             Part::Node(node) => self.size(self.diagram.nodes[node as usize].size),
             Part::Stub { net, .. } => self.size((self.stub_size)(net)),
             Part::Group(group) => return self.frame(group).rect,
-            Part::Entry | Part::Exit | Part::Bend => Size::default(),
+            Part::Entry { .. } | Part::Exit | Part::Bend => Size::default(),
         };
         Rect::at(Point::new(-size.width / 2.0, 0.0), size)
     }

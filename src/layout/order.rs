@@ -1,62 +1,46 @@
 //! Orders each row so that few links cross. Every choice is local, so equal blocks get equal orders.
 
 use super::layers::{Layers, Link};
+use super::spine;
 
-const SWEEPS: usize = 8;
+const SWEEPS: usize = 6;
 /// Two neighbours with more pairs of links than this are not tried the other way round.
 const MOST_PAIRS_TO_COMPARE: usize = 64;
+/// A branch of more boxes than this may be clearer spread over both sides of the spine.
+const LARGE_BRANCH: usize = 16;
+/// How many other crossings it is worth to keep a link from crossing the spine.
+const SPINE_CROSSING_COST: usize = 3;
 
 pub(super) fn reduce_crossings(layers: &mut Layers) {
-    order_depth_first(layers);
+    let (lanes, largest_branch) = spine::lanes(layers);
+    let visits = depth_first(layers);
+    for rank in 0..layers.rows.count() {
+        let row = layers.rows.list_mut(rank);
+        row.sort_unstable_by_key(|&vertex| (lanes[vertex as usize], visits[vertex as usize]));
+        (0..).zip(row).for_each(|(position, vertex)| layers.position[*vertex as usize] = position);
+    }
     let mut scratch = Scratch::default();
     let mut fewest = scratch.crossings(layers);
-    if fewest == 0 {
-        return;
-    }
-    let mut best = layers.position.clone();
-    let mut sweeps_without_gain = 0;
-    for sweep in 0..SWEEPS {
-        let downward = sweep % 2 == 1;
-        let rows = layers.rows.count();
-        for step in 0..rows {
-            scratch.sort_by_neighbours(layers, if downward { step } else { rows - 1 - step }, downward);
-        }
-        (0..rows).for_each(|rank| swap_neighbours(layers, rank));
-        let crossings = scratch.crossings(layers);
-        sweeps_without_gain += 1;
-        if crossings < fewest {
-            (fewest, sweeps_without_gain) = (crossings, 0);
-            best.clone_from(&layers.position);
-        }
-        if fewest == 0 || sweeps_without_gain == 3 {
-            break;
-        }
-    }
-    layers.position = best;
-    fill_rows(layers);
-}
-
-fn fill_rows(layers: &mut Layers) {
-    for (index, (vertex, &position)) in (0..).zip(layers.vertices.iter().zip(&layers.position)) {
-        layers.rows.list_mut(vertex.rank)[position as usize] = index;
+    let sides: Vec<i32> = lanes.iter().map(|lane| lane.signum()).collect();
+    scratch.sweep(layers, &sides, &mut fewest);
+    if largest_branch > LARGE_BRANCH {
+        scratch.sweep(layers, &vec![0; sides.len()], &mut (fewest * 3 / 4));
     }
 }
 
-/// Skips go first, on the left, where no edge labels push them away from the trunk.
-fn order_depth_first(layers: &mut Layers) {
-    let mut position = vec![u32::MAX; layers.vertices.len()];
-    let mut filled = vec![0; layers.rows.count() as usize];
-    let mut stack = Vec::new();
+/// When each vertex is reached, which keeps the vertices of one sub-branch together.
+fn depth_first(layers: &Layers) -> Vec<u32> {
+    let mut visits = vec![u32::MAX; layers.vertices.len()];
+    let (mut clock, mut stack) = (0, Vec::new());
     let mut next: Vec<&Link> = Vec::new();
     for &root in layers.rows.values() {
         stack.push(root);
         while let Some(vertex) = stack.pop() {
-            if position[vertex as usize] != u32::MAX {
+            if visits[vertex as usize] != u32::MAX {
                 continue;
             }
-            let row = &mut filled[layers.vertex(vertex).rank as usize];
-            position[vertex as usize] = *row;
-            *row += 1;
+            visits[vertex as usize] = clock;
+            clock += 1;
             next.extend(layers.links_below(vertex));
             next.sort_by_key(|link| {
                 (
@@ -68,37 +52,26 @@ fn order_depth_first(layers: &mut Layers) {
             stack.extend(next.drain(..).rev().map(|link| link.to));
         }
     }
-    layers.position = position;
-    fill_rows(layers);
+    visits
 }
 
-/// A vertex's index in its row, plus a fraction that orders the ports of a group.
-fn port_position(layers: &Layers, vertex: u32, offset: f64) -> f64 {
-    let position = f64::from(layers.position[vertex as usize]);
-    if offset == 0.0 { position } else { position + 0.45 * offset / layers.vertex(vertex).shape.width() }
-}
-
-fn start(layers: &Layers, link: &Link) -> f64 {
-    port_position(layers, link.from, layers.outlets[link.outlet as usize].offset)
-}
-
-fn end(layers: &Layers, link: &Link) -> f64 {
-    port_position(layers, link.to, link.to_offset)
-}
-
-fn swap_neighbours(layers: &mut Layers, rank: u32) {
+fn swap_neighbours(layers: &mut Layers, sides: &[i32], rank: u32) {
     for at in 1..layers.rows[rank].len() {
         let (left, right) = (layers.rows[rank][at - 1], layers.rows[rank][at]);
         let degree = |vertex| layers.above[vertex].len() + layers.below[vertex].len();
-        if degree(left) * degree(right) > MOST_PAIRS_TO_COMPARE {
+        if sides[left as usize] != sides[right as usize] || degree(left) * degree(right) > MOST_PAIRS_TO_COMPARE {
             continue;
         }
         let mut gain = 0;
         for a in layers.links_above(left) {
-            layers.links_above(right).for_each(|b| gain += start(layers, a).total_cmp(&start(layers, b)) as i32);
+            layers
+                .links_above(right)
+                .for_each(|b| gain += layers.start_position(a).total_cmp(&layers.start_position(b)) as i32);
         }
         for a in layers.links_below(left) {
-            layers.links_below(right).for_each(|b| gain += end(layers, a).total_cmp(&end(layers, b)) as i32);
+            layers
+                .links_below(right)
+                .for_each(|b| gain += layers.end_position(a).total_cmp(&layers.end_position(b)) as i32);
         }
         if gain > 0 {
             layers.rows.list_mut(rank).swap(at - 1, at);
@@ -118,23 +91,51 @@ struct Scratch {
 }
 
 impl Scratch {
+    /// Sweeps up and down, moving no vertex off its side. Keeps the best order, if it has under `fewest` crossings.
+    fn sweep(&mut self, layers: &mut Layers, sides: &[i32], fewest: &mut usize) {
+        if *fewest == 0 {
+            return;
+        }
+        let mut best = layers.position.clone();
+        let (rows, mut sweeps_without_gain) = (layers.rows.count(), 0);
+        for downward in [true, false].into_iter().cycle().take(SWEEPS) {
+            for step in 0..rows {
+                self.sort_by_neighbours(layers, sides, if downward { step } else { rows - 1 - step }, downward);
+            }
+            (0..rows).for_each(|rank| swap_neighbours(layers, sides, rank));
+            let crossings = self.crossings(layers);
+            sweeps_without_gain += 1;
+            if crossings < *fewest {
+                (*fewest, sweeps_without_gain) = (crossings, 0);
+                best.clone_from(&layers.position);
+            }
+            if *fewest == 0 || sweeps_without_gain == 3 {
+                break;
+            }
+        }
+        for (index, (vertex, &position)) in (0..).zip(layers.vertices.iter().zip(&best)) {
+            layers.rows.list_mut(vertex.rank)[position as usize] = index;
+        }
+        layers.position = best;
+    }
+
     /// Sorts a row by the mean position of its neighbours in the row before. A vertex with none stays where it is.
-    fn sort_by_neighbours(&mut self, layers: &mut Layers, rank: u32, downward: bool) {
+    fn sort_by_neighbours(&mut self, layers: &mut Layers, sides: &[i32], rank: u32, downward: bool) {
         if layers.rows[rank].len() < 2 {
             return;
         }
         for (slot, &vertex) in (0..).zip(&layers.rows[rank]) {
             let (sum, count): (f64, usize) = if downward {
-                (layers.links_above(vertex).map(|link| start(layers, link)).sum(), layers.above[vertex].len())
+                (layers.links_above(vertex).map(|link| layers.start_position(link)).sum(), layers.above[vertex].len())
             } else {
-                (layers.links_below(vertex).map(|link| end(layers, link)).sum(), layers.below[vertex].len())
+                (layers.links_below(vertex).map(|link| layers.end_position(link)).sum(), layers.below[vertex].len())
             };
             if count > 0 {
                 self.keyed.push((sum / count as f64, vertex));
                 self.slots.push(slot);
             }
         }
-        self.keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        self.keyed.sort_by(|a, b| sides[a.1 as usize].cmp(&sides[b.1 as usize]).then(a.0.total_cmp(&b.0)));
         for ((_, vertex), slot) in self.keyed.drain(..).zip(self.slots.drain(..)) {
             layers.rows.list_mut(rank)[slot as usize] = vertex;
             layers.position[vertex as usize] = slot;
@@ -144,11 +145,13 @@ impl Scratch {
     fn crossings(&mut self, layers: &Layers) -> usize {
         let mut total = 0;
         for rank in 0..layers.rows.count() {
-            self.spans.extend(layers.channel(rank).map(|link| (start(layers, link), end(layers, link))));
+            self.spans
+                .extend(layers.channel(rank).map(|link| (layers.start_position(link), layers.end_position(link))));
             self.spans.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
             self.ends.clear();
             self.ends.extend(self.spans.drain(..).map(|span| span.1));
-            total += self.inversions();
+            let crosses_spine = |link: &&Link| layers.side(link.from) * layers.side(link.to) < 0;
+            total += self.inversions() + (SPINE_CROSSING_COST - 1) * layers.channel(rank).filter(crosses_spine).count();
         }
         total
     }

@@ -1,4 +1,4 @@
-//! Gives each vertex its x. The heaviest path is the spine, straight down x = 0. On either side of it, chains of
+//! Gives each vertex its x. The spine runs straight down x = 0. On either side of it, chains of
 //! vertices are tied into vertical columns, packed against the spine, and then moved towards what they connect to.
 //! Nothing is measured from the picture's edge, so a block looks the same wherever it is.
 
@@ -12,13 +12,12 @@ const OUTLET_GAP: f64 = 12.0;
 const RELAXATIONS: usize = 3;
 
 pub(super) fn place(layers: &mut Layers) {
-    let spine = find_spine(layers);
-    spread_outlets(layers, &spine);
+    spread_outlets(layers);
     let row_width = |rank| layers.rows[rank].windows(2).map(|pair| separation(layers, pair[0], pair[1])).sum::<f64>();
     let widest_row = (0..layers.rows.count()).map(row_width).fold(0.0, f64::max);
     // Columns that overlap like roof tiles would each push the next one outward; cutting them short stops that.
     for longest_column in [u32::MAX, 64, 8] {
-        let columns = Columns::new(layers, &spine, longest_column);
+        let columns = Columns::new(layers, longest_column);
         columns.pack(layers);
         let reach = layers.vertices.iter().map(|vertex| vertex.x.abs()).fold(0.0, f64::max);
         if reach <= 2.0 * widest_row + 400.0 || longest_column == 8 {
@@ -39,39 +38,12 @@ fn separation(layers: &Layers, left: u32, right: u32) -> f64 {
     left.right + gap + right.left
 }
 
-/// One vertex of each row: the path through the most nodes, and among equals the most central.
-fn find_spine(layers: &mut Layers) -> Vec<Option<u32>> {
-    const BREAK_COST: f64 = 1e4;
-    let mut score = vec![0.0; layers.vertices.len()];
-    let mut previous = vec![None; layers.vertices.len()];
-    let mut best: Option<u32> = None;
-    for rank in 0..layers.rows.count() {
-        let row = &layers.rows[rank];
-        for (position, &vertex) in row.iter().enumerate() {
-            let linked = layers.links_above(vertex).map(|link| (score[link.from as usize], link.from));
-            let unlinked = best.map(|best| (score[best as usize] - BREAK_COST, best));
-            let from = unlinked.into_iter().chain(linked).max_by(|a, b| a.0.total_cmp(&b.0));
-            let off_centre = ((position as f64 + 0.5) / row.len() as f64 - 0.5).abs();
-            let gain = f64::from(layers.vertex(vertex).weight) - off_centre * 1e-3;
-            score[vertex as usize] = from.map_or(0.0, |from| from.0) + gain;
-            previous[vertex as usize] = from.map(|from| from.1);
-        }
-        best = row.iter().copied().max_by(|&a, &b| score[a as usize].total_cmp(&score[b as usize])).or(best);
-    }
-    let mut spine = vec![None; layers.rows.count() as usize];
-    for vertex in std::iter::successors(best, |&vertex| previous[vertex as usize]) {
-        spine[layers.vertex(vertex).rank as usize] = Some(vertex);
-        layers.weight += layers.vertex(vertex).weight;
-    }
-    spine
-}
-
 /// Sets a node's outlets side by side in the order of their readers, each with room for its label.
-fn spread_outlets(layers: &mut Layers, spine: &[Option<u32>]) {
+fn spread_outlets(layers: &mut Layers) {
     let mut readers = vec![(0.0, 0.0); layers.outlets.len()];
     for link in &layers.links {
         let (sum, count) = &mut readers[link.outlet as usize];
-        *sum += f64::from(layers.position[link.to as usize]);
+        *sum += layers.end_position(link);
         *count += 1.0;
     }
     let mean = |outlet: u32| readers[outlet as usize].0 / f64::max(readers[outlet as usize].1, 1.0);
@@ -79,7 +51,7 @@ fn spread_outlets(layers: &mut Layers, spine: &[Option<u32>]) {
         let Vertex { part: Part::Node(_), rank, .. } = *layers.vertex(index) else { continue };
         layers.outlets_of.list_mut(index).sort_by(|&a, &b| mean(a).total_cmp(&mean(b)));
         let outlets = &layers.outlets_of[index];
-        let next_on_spine = spine.get(rank as usize + 1).copied().flatten();
+        let next_on_spine = layers.spine.get(rank as usize + 1).copied().flatten();
         let main = layers.links_below(index).find(|link| Some(link.to) == next_on_spine).map(|link| link.outlet);
         let central = outlets.iter().position(|&outlet| Some(outlet) == main).unwrap_or(outlets.len() / 2);
         let room = |outlet: &u32| layers.outlets[*outlet as usize].label.width + LABEL_GAP + OUTLET_GAP;
@@ -100,19 +72,16 @@ struct Columns {
     /// Vertices by the topmost vertex of their column.
     members: Lists,
     column_of: Vec<u32>,
-    /// -1 left of the spine, 0 on it, 1 right of it.
+    /// See [`Layers::side`].
     side: Vec<i8>,
     /// Each column comes after all that lie between it and the spine.
     outward: Vec<u32>,
 }
 
 impl Columns {
-    fn new(layers: &Layers, spine: &[Option<u32>], longest: u32) -> Self {
+    fn new(layers: &Layers, longest: u32) -> Self {
         let count = layers.vertices.len();
-        let side_of = |(vertex, position): (&Vertex, &u32)| {
-            spine[vertex.rank as usize].map_or(0, |on_spine| position.cmp(&layers.position[on_spine as usize]) as i8)
-        };
-        let side: Vec<i8> = layers.vertices.iter().zip(&layers.position).map(side_of).collect();
+        let side: Vec<i8> = (0..count as u32).map(|vertex| layers.side(vertex)).collect();
         let mut column_of: Vec<u32> = (0..count as u32).collect();
         let mut candidates = Vec::new();
         for rank in (0..layers.rows.count()).filter(|rank| (rank + 1) % longest != 0) {

@@ -1,7 +1,7 @@
 //! Gives each part of a level its row, and replaces backward and very long edges with stubs.
 
-use super::Lists;
 use super::levels::{End, Level, Part, Wire};
+use super::{Context, Lists};
 
 /// A side branch with no more slack than this starts right under its source, level with its siblings.
 /// With more, it waits until it is needed, and its input travels on a shared trunk.
@@ -11,14 +11,14 @@ const LONGEST_HOP: u32 = 120;
 const SHORTEST_STUBBED_HOP: u32 = 4;
 
 /// Returns each part's row. Entries, and nothing else, are in row 0; exits, and nothing else, in the last.
-pub(super) fn rank(level: &mut Level) -> Vec<u32> {
+pub(super) fn rank(level: &mut Level, context: &Context) -> Vec<u32> {
     let mut successors = Lists::new(level.parts.len(), edges(level));
     let mut order = successors.flow_order();
     if stub_backward_edges(level, &order) {
         successors = Lists::new(level.parts.len(), edges(level));
         order = successors.flow_order();
     }
-    let mut ranks = balance(level, &successors, &order);
+    let mut ranks = balance(level, &successors, &order, &heaviest_path(level, &order, context));
     stub_long_hops(level, &mut ranks);
     ranks
 }
@@ -47,7 +47,32 @@ fn stub_backward_edges(level: &mut Level, order: &[u32]) -> bool {
     level.parts.len() > order.len()
 }
 
-fn balance(level: &Level, successors: &Lists, order: &[u32]) -> Vec<u32> {
+/// By part: whether it is on the path of the most weight.
+fn heaviest_path(level: &Level, order: &[u32], context: &Context) -> Vec<bool> {
+    let count = level.parts.len();
+    let wires_from = Lists::by_key(count, level.wires.iter().map(|wire| wire.source.part));
+    let cost = |end: End| context.port_cost(level.parts[end.part as usize], end.port);
+    let mut best: Vec<(f64, Option<u32>)> = vec![(0.0, None); count];
+    for &part in order {
+        best[part as usize].0 += context.weight(level.parts[part as usize]);
+        for wire in wires_from[part].iter().map(|&wire| &level.wires[wire as usize]) {
+            for &target in &wire.targets {
+                let offer = best[part as usize].0 - cost(wire.source) - cost(target);
+                let held = &mut best[target.part as usize];
+                if held.1.is_none() || offer > held.0 {
+                    *held = (offer, Some(part));
+                }
+            }
+        }
+    }
+    let end = order.iter().copied().max_by(|&a, &b| best[a as usize].0.total_cmp(&best[b as usize].0));
+    let mut is_main = vec![false; count];
+    std::iter::successors(end, |&part| best[part as usize].1).for_each(|part| is_main[part as usize] = true);
+    is_main
+}
+
+/// The main path is stretched from the first row to the last, so that it can be the spine all the way.
+fn balance(level: &Level, successors: &Lists, order: &[u32], is_main: &[bool]) -> Vec<u32> {
     let count = level.parts.len();
     let predecessors = Lists::new(count, edges(level).map(|(from, to)| (to, from)));
     let inner = || order.iter().copied().filter(|&part| !level.parts[part as usize].is_point());
@@ -68,7 +93,8 @@ fn balance(level: &Level, successors: &Lists, order: &[u32]) -> Vec<u32> {
     let mut leads_to_end = vec![false; count];
     for part in inner().rev() {
         let at = part as usize;
-        leads_to_end[at] = ranks[at] == bottom || successors[part].iter().any(|&next| leads_to_end[next as usize]);
+        leads_to_end[at] =
+            is_main[at] || ranks[at] == bottom || successors[part].iter().any(|&next| leads_to_end[next as usize]);
         ranks[at] = latest(&ranks, part).unwrap_or(bottom);
     }
 
@@ -84,7 +110,8 @@ fn balance(level: &Level, successors: &Lists, order: &[u32]) -> Vec<u32> {
     for part in inner() {
         let (at, top) = (part as usize, earliest(&ranks, part));
         let pays = !predecessors[part].is_empty() && (ranks[at] - top <= SHORT_BRANCH || edges_saved[at] >= 0);
-        if pays || !leads_to_end[at] {
+        let is_main_end = is_main[at] && successors[part].is_empty();
+        if (pays || is_main[at] || !leads_to_end[at]) && !is_main_end {
             ranks[at] = top;
         }
         hangs_from_above[at] |=

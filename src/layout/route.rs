@@ -21,7 +21,7 @@ pub(super) struct Frame {
     pub title: Rect,
     /// The x of each part, which the parent needs for entries and exits.
     pub ports: Vec<f64>,
-    pub weight: u32,
+    pub weight: f64,
     pub segments: Range<usize>,
     pub stubs: Range<usize>,
 }
@@ -62,7 +62,7 @@ pub(super) fn route(layers: &Layers, title: Option<Size>, direction: Direction, 
         rect: Rect::spanning(Point::new(left - GROUP_PADDING, 0.0), Point::new(right + GROUP_PADDING, bottom)),
         title: Rect::default(),
         ports: layers.vertices.iter().take_while(|vertex| vertex.part != Part::Bend).map(|vertex| vertex.x).collect(),
-        weight: layers.weight,
+        weight: layers.spine.iter().flatten().map(|&vertex| layers.vertex(vertex).weight).sum(),
         segments: first_segment..out.segments.len(),
         stubs: first_stub..out.stubs.len(),
     };
@@ -207,7 +207,7 @@ impl<'a> Router<'a> {
             Part::Node(node) => self.out.nodes[node as usize] = rect,
             Part::Group(group) => self.out.groups[group as usize].rect = rect,
             Part::Stub { net, resumes } => self.out.stubs.push(Stub { net, rect, resumes }),
-            Part::Entry | Part::Exit | Part::Bend => {}
+            Part::Entry { .. } | Part::Exit | Part::Bend => {}
         }
         let fan = self.fan_height(index);
         let widest = vertex.left.max(vertex.right);

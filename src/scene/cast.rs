@@ -10,8 +10,20 @@ use crate::analysis::Analysis;
 use crate::layout::Lists;
 use crate::model::{Model, OpId, TensorId};
 
-/// More inputs, outputs or parallel edges than this at one folded group are drawn as one.
+/// More inputs or outputs than this at one folded group are drawn as one box.
 const MOST_APART: usize = 3;
+/// More edges than this from a folded group to one box are drawn as one edge.
+const MOST_PARALLEL: usize = 2;
+/// A frame with more inputs and outputs of its own than this holds them.
+const MOST_OUTSIDE: usize = 6;
+
+/// Orders tensors so that the greatest is the one to speak for all: an activation rather than a scale, a mask or a
+/// table, which have fewer axes of any size or are computed earlier.
+pub(super) fn prominence(analysis: &Analysis, tensor: TensorId) -> impl Ord + use<> {
+    let info = &analysis.shapes[tensor];
+    let axes = info.shape.as_ref().map_or(2, |shape| shape.sizes().filter(|size| !size.is(1)).count());
+    (axes.min(2), info.dependence, analysis.model[tensor].producer)
+}
 
 /// What a box stands for.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,6 +61,7 @@ pub(super) struct Frame {
 
 #[derive(Debug)]
 pub(super) struct Edge {
+    /// The most prominent, if there are several.
     pub tensor: TensorId,
     /// How many tensors travel on it.
     pub count: u32,
@@ -89,7 +102,7 @@ impl Cast {
         cast.open = folds.open;
         cast.add_ops(outline, view);
         cast.add_edges(model, outline, view);
-        cast.merge_parallel_edges();
+        cast.merge_parallel_edges(analysis);
         cast.settle_terminals();
         cast.host_rows(model, outline, view);
         cast
@@ -119,7 +132,7 @@ impl Cast {
             let parent = outline[group].parent;
             let mut node = parent.and_then(|parent| self.node_of_group[parent.index()]);
             let mut frame = parent.and_then(|parent| self.frame_of_group[parent.index()]);
-            if node.is_none() && folds.boxes[group.index()] > 1 {
+            if node.is_none() && folds.is_visible[group.index()] {
                 if folds.open[group.index()] {
                     let depth = frame.map_or(0, |frame| self.frames[frame as usize].depth + 1);
                     self.frames.push(Frame { group, parent: frame, depth });
@@ -234,14 +247,15 @@ impl Cast {
         }
     }
 
-    fn merge_parallel_edges(&mut self) {
+    fn merge_parallel_edges(&mut self, analysis: &Analysis) {
         let ends = |edge: &Edge| {
             let [target] = edge.targets[..] else { return None };
             let is_op = matches!(self.nodes[edge.source as usize].subject, Subject::Op(_));
             (!is_op).then_some((edge.source, target))
         };
         let counts = self.edges.iter().filter_map(ends).counts();
-        let keys: Vec<_> = self.edges.iter().map(|edge| ends(edge).filter(|ends| counts[ends] > MOST_APART)).collect();
+        let keys: Vec<_> =
+            self.edges.iter().map(|edge| ends(edge).filter(|ends| counts[ends] > MOST_PARALLEL)).collect();
         let mut merged = FxHashMap::default();
         for (mut edge, key) in std::mem::take(&mut self.edges).into_iter().zip(keys) {
             let next = self.edges.len() as u32;
@@ -250,6 +264,9 @@ impl Cast {
             if index == next {
                 edge.count = key.map_or(1, |key| counts[&key] as u32);
                 self.edges.push(edge);
+            } else {
+                let main = &mut self.edges[index as usize].tensor;
+                *main = std::cmp::max_by_key(*main, edge.tensor, |&tensor| prominence(analysis, tensor));
             }
         }
     }
@@ -278,7 +295,7 @@ impl Cast {
             }
         }
         let members = Lists::new(self.frames.len(), homes.into_iter());
-        for frame in (0..members.count()).filter(|&frame| members[frame].len() > 2 * MOST_APART) {
+        for frame in (0..members.count()).filter(|&frame| members[frame].len() > MOST_OUTSIDE) {
             members[frame].iter().for_each(|&node| self.nodes[node as usize].frame = Some(frame));
         }
     }

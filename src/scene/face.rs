@@ -16,6 +16,8 @@ pub(super) const WORD_GAP: f64 = 4.0;
 /// The room that a chevron or a plus takes before or after its text.
 pub(super) const ICON_WIDTH: f64 = 14.0;
 pub(super) const BADGE_SIZE: Size = Size::new(20.0, 14.0);
+/// How far the boxes behind a stack stick out.
+pub(super) const STACK_DEPTH: f64 = 6.0;
 const FIELD_GAP: f64 = 10.0;
 /// Short fields share a line up to this width, even under a shorter title.
 const COMFORTABLE_LINE: f64 = 150.0;
@@ -141,11 +143,13 @@ pub(super) struct Face {
     pub fields: Box<[Field]>,
     pub badges: Badges,
     pub size: Size,
+    /// How much of the model's work it is; see [`crate::layout::Node::weight`].
+    pub weight: u32,
 }
 
 impl Face {
     pub fn new(kind: Kind, title: Text, caption: Text, mut fields: Vec<Field>, badges: Badges) -> Self {
-        let mut face = Self { kind, title, caption, fields: Box::default(), badges, size: Size::default() };
+        let mut face = Self { kind, title, caption, fields: Box::default(), badges, size: Size::default(), weight: 1 };
         let badge_room = |count: u32| if count > 0 { Badges::width(count) + 3.0 } else { 0.0 };
         let mut width = face.heading_width() + badge_room(badges.broadcasts) + badge_room(badges.reductions);
         width = fields.iter().map(Field::width).fold(width, f64::max);
@@ -165,6 +169,9 @@ impl Face {
         let body = if fields.is_empty() { 0.0 } else { lines * LINE_HEIGHT + 6.0 };
         // Whole steps leave slack, in which a changed number often fits without a new layout.
         face.size = Size::new(((width + 2.0 * PADDING) / 4.0).ceil().max(11.0) * 4.0, BAND_HEIGHT + body);
+        if kind == Kind::Stack {
+            face.size = Size::new(face.size.width + STACK_DEPTH, face.size.height + STACK_DEPTH);
+        }
         face.fields = fields.into();
         face
     }

@@ -1,10 +1,12 @@
 //! Decides which groups are open.
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashSet;
 
 use super::presence::Presence;
+use super::wording::{self, LAYER_WEIGHT};
 use super::{Folding, GroupId, Item, Outline, View, wiring};
 use crate::analysis::Analysis;
 use crate::model::Severity;
@@ -12,50 +14,66 @@ use crate::model::Severity;
 /// A graph with no more boxes than this starts fully open.
 const SMALL_GRAPH: usize = 90;
 /// The overview of a larger graph has about this many boxes.
-const OVERVIEW: usize = 26;
+const OVERVIEW: usize = 24;
+/// A group with fewer layers is a detail, which its folded box tells well enough.
+const FEWEST_LAYERS: usize = 4;
 /// Opening a group with no more boxes than this opens all inside it.
 const SMALL_GROUP: usize = 30;
 /// Groups are opened down to this many findings; the rest are marked on their folded groups.
 const MOST_OPENED_FINDINGS: usize = 12;
+/// Fewer ops than this, outside any scope, are not worth folding.
+const SMALLEST_STRETCH: usize = 5;
 
+/// Each list is by group.
 pub(super) struct Folds {
-    /// By group: how many of its ops have boxes.
-    pub boxes: Vec<usize>,
-    /// By group: its own state, whatever the state of those round it.
+    /// A group's own state, whatever the state of those round it.
     pub open: Vec<bool>,
+    /// Whether it gets a box or a frame. Otherwise its contents simply lie in its parent.
+    pub is_visible: Vec<bool>,
+    /// How many of its ops have boxes.
+    boxes: Vec<usize>,
+    /// How many of those are layers.
+    layers: Vec<usize>,
 }
 
 impl Folds {
     pub fn new(analysis: &Analysis, outline: &Outline, view: &View, presence: &[Presence]) -> Self {
-        let mut boxes = vec![0; outline.ids().len()];
-        let mut total = 0;
+        let count = outline.ids().len();
+        let (mut boxes, mut layers, mut total) = (vec![0; count], vec![0; count], 0);
         for &op in outline.graph_ops(view.graph).iter().filter(|op| presence[op.index()] == Presence::Drawn) {
             total += 1;
             if let Some(group) = outline.group_of(op) {
                 boxes[group.index()] += 1;
+                layers[group.index()] += usize::from(wording::weight(analysis, op) == LAYER_WEIGHT);
             }
         }
         for group in outline.ids().rev() {
             if let Some(parent) = outline[group].parent {
                 boxes[parent.index()] += boxes[group.index()];
+                layers[parent.index()] += layers[group.index()];
             }
         }
 
         let is_auto = view.folding == Folding::Auto;
-        let all_open = view.folding == Folding::Open || (is_auto && total <= SMALL_GRAPH);
-        let mut folds = Self { open: vec![all_open; boxes.len()], boxes };
-        if is_auto && !all_open {
+        let is_small = is_auto && total <= SMALL_GRAPH;
+        let open = vec![is_small || view.folding == Folding::Open; count];
+        let mut folds = Self { open, is_visible: Vec::with_capacity(count), boxes, layers };
+        if is_auto && !is_small {
             folds.open_overview(outline, outline.roots(view.graph), total);
             folds.open_to_findings(analysis, outline, view);
         }
-        let mut opens_contents = vec![false; folds.boxes.len()];
-        for group in outline.ids() {
-            let choice = view.choice(&outline[group]);
-            let inherits = outline[group].parent.is_some_and(|parent| opens_contents[parent.index()]);
-            let size = folds.boxes[group.index()];
-            let is_chosen = choice == Some(true) && !folds.open[group.index()];
-            opens_contents[group.index()] = inherits || (is_auto && is_chosen && size <= SMALL_GROUP);
-            folds.open[group.index()] = choice.unwrap_or(inherits || folds.open[group.index()]) || size == 1;
+        let mut opens_contents = vec![false; count];
+        for (at, group) in outline.ids().map(|id| (id.index(), &outline[id])) {
+            let (choice, size) = (view.choice(group), folds.boxes[at]);
+            let inherits = group.parent.is_some_and(|parent| opens_contents[parent.index()]);
+            opens_contents[at] =
+                inherits || (is_auto && choice == Some(true) && !folds.open[at] && size <= SMALL_GROUP);
+            let is_slight = group.is_stretch && size < SMALLEST_STRETCH;
+            folds.open[at] = choice.unwrap_or(inherits || is_slight || folds.open[at]) || size == 1;
+            // A group that the model does not name needs a frame only where the user may want to fold it again.
+            let is_needless =
+                folds.open[at] && choice.is_none() && (group.is_stretch || (group.repeats.is_some() && is_small));
+            folds.is_visible.push(size > 1 && !is_needless);
         }
         folds
     }
@@ -65,19 +83,24 @@ impl Folds {
         total - groups.iter().map(|group| self.boxes[group.index()].saturating_sub(1)).sum::<usize>()
     }
 
-    /// Opens the largest groups first, while the picture stays small. Runs stay folded: their example says it all.
+    /// Opens the groups with the most layers first, while the picture stays small. A run stays folded, and counts for
+    /// the example before it, which says it all.
     fn open_overview(&mut self, outline: &Outline, roots: &[GroupId], total: usize) {
         let mut shown = self.folded_size(roots, total);
         let mut queue = BinaryHeap::new();
         let mut inside = roots;
         loop {
-            let ranked = inside.iter().map(|&group| (self.boxes[group.index()], std::cmp::Reverse(group)));
-            queue.extend(ranked.filter(|&(size, group)| size > 1 && outline[group.0].repeats.is_none()));
-            let Some((size, std::cmp::Reverse(group))) = queue.pop() else { return };
-            let more = self.folded_size(&outline[group].children, size) - 1;
-            let is_most_of_model = size * 2 > total && !outline[group].children.is_empty();
+            for (at, &group) in inside.iter().enumerate().filter(|(_, group)| outline[**group].repeats.is_none()) {
+                let run = inside.get(at + 1).filter(|&&next| outline[next].repeats.is_some());
+                let layers: usize = [group].iter().chain(run).map(|group| self.layers[group.index()]).sum();
+                queue.push((layers, Reverse(group)));
+            }
+            let Some((layers, Reverse(group))) = queue.pop() else { return };
+            let size = self.boxes[group.index()];
+            let more = self.folded_size(&outline[group].children, size).saturating_sub(1);
+            let hides_everything = size * 2 > total && shown < OVERVIEW / 2 && !outline[group].children.is_empty();
             inside = &[];
-            if shown + more <= OVERVIEW || is_most_of_model {
+            if (layers >= FEWEST_LAYERS && shown + more <= OVERVIEW) || hides_everything {
                 self.open[group.index()] = true;
                 shown += more;
                 inside = &outline[group].children;

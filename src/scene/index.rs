@@ -1,15 +1,20 @@
 //! Finds the rectangles in an area without looking at the rest, and merges those too small to tell apart.
 
-use crate::layout::{Direction, Rect, Size};
+use std::ops::Range;
+
+use crate::layout::{Direction, Point, Rect, Size};
 
 const FAN_OUT: usize = 8;
 
 /// A tree of bounding boxes over rectangles sorted along the flow.
 #[derive(Debug, Default)]
 pub(super) struct SpatialIndex {
+    direction: Direction,
     ids: Vec<u32>,
     /// The first tier holds the rectangles; each later one bounds `FAN_OUT` entries of the tier before.
     tiers: Vec<Vec<Rect>>,
+    /// Likewise, the longest side of any one rectangle.
+    longest: Vec<Vec<f32>>,
 }
 
 /// Rectangles that were found: one, or several merged.
@@ -21,6 +26,12 @@ pub(super) struct Found {
     pub is_merged: bool,
 }
 
+fn pyramid<T: Copy>(base: Vec<T>, join: fn(T, T) -> T) -> Vec<Vec<T>> {
+    let joined = |chunk: &[T]| chunk.iter().copied().fold(chunk[0], join);
+    std::iter::successors(Some(base), |tier| (tier.len() > 1).then(|| tier.chunks(FAN_OUT).map(joined).collect()))
+        .collect()
+}
+
 impl SpatialIndex {
     pub fn new(ids: impl Iterator<Item = u32>, rect_of: impl Fn(u32) -> Rect, direction: Direction) -> Self {
         let key = |id: u32| {
@@ -30,13 +41,12 @@ impl SpatialIndex {
         let mut keyed: Vec<(i64, u32)> = ids.map(|id| (key(id), id)).collect();
         keyed.sort_unstable();
         let ids: Vec<u32> = keyed.into_iter().map(|(_, id)| id).collect();
-        let bound = |rects: &[Rect]| rects.iter().copied().fold(rects[0], Rect::union);
-        let above = |tier: &Vec<Rect>| (tier.len() > 1).then(|| tier.chunks(FAN_OUT).map(bound).collect());
-        let tiers = std::iter::successors(Some(ids.iter().map(|&id| rect_of(id)).collect()), above).collect();
-        Self { ids, tiers }
+        let rects: Vec<Rect> = ids.iter().map(|&id| rect_of(id)).collect();
+        let longest = pyramid(rects.iter().map(|rect| rect.width().max(rect.height()) as f32).collect(), f32::max);
+        Self { direction, ids, tiers: pyramid(rects, Rect::union), longest }
     }
 
-    /// Reports what touches `area`. Neighbours are merged where they fit in `grain`, or make a sliver much thinner.
+    /// Reports what touches `area`. Neighbours are merged where they are less than `grain` apart.
     pub fn visit(&self, area: Rect, grain: Size, report: &mut impl FnMut(Found)) {
         if !self.ids.is_empty() {
             self.descend(self.tiers.len() - 1, 0, area, grain, report);
@@ -45,8 +55,29 @@ impl SpatialIndex {
 
     pub fn within(&self, area: Rect) -> Vec<u32> {
         let mut ids = Vec::new();
-        self.visit(area, Size::new(-1.0, -1.0), &mut |found| ids.push(found.id));
+        self.visit(area, Size::default(), &mut |found| ids.push(found.id));
         ids
+    }
+
+    /// The rectangles in an area whose longer side is at least `length`.
+    pub fn larger_than(&self, area: Rect, length: f64) -> Vec<u32> {
+        let mut ids = Vec::new();
+        let mut pending = Vec::from_iter((!self.ids.is_empty()).then(|| (self.tiers.len() - 1, 0)));
+        while let Some((tier, at)) = pending.pop() {
+            let rect = self.tiers[tier][at];
+            if !rect.intersects(area) || self.longest[tier][at] < length as f32 {
+                continue;
+            }
+            match tier.checked_sub(1) {
+                Some(below) => pending.extend(self.children(below, at).rev().map(|child| (below, child))),
+                None => ids.push(self.ids[at]),
+            }
+        }
+        ids
+    }
+
+    fn children(&self, below: usize, parent: usize) -> Range<usize> {
+        parent * FAN_OUT..self.tiers[below].len().min((parent + 1) * FAN_OUT)
     }
 
     pub fn is_clear(&self, area: Rect) -> bool {
@@ -60,12 +91,16 @@ impl SpatialIndex {
         if !rect.intersects(area) {
             return;
         }
-        let is_sliver = rect.width() * 2.0 <= grain.width || rect.height() * 2.0 <= grain.height;
-        if tier == 0 || is_sliver || rect.size().fits_in(grain) {
-            report(Found { id: self.ids[at * FAN_OUT.pow(tier as u32)], rect, is_merged: tier > 0 });
+        let first = at * FAN_OUT.pow(tier as u32);
+        let one = self.tiers[0][first];
+        let is_spot = rect.width() - one.width() < grain.width && rect.height() - one.height() < grain.height;
+        let grain_along = Point::new(grain.width, grain.height).oriented(self.direction).y;
+        let is_thin_slice = tier > 1 && rect.oriented(self.direction).height() * 3.0 < grain_along;
+        if tier == 0 || is_spot || is_thin_slice {
+            report(Found { id: self.ids[first], rect, is_merged: tier > 0 });
             return;
         }
-        for child in at * FAN_OUT..self.tiers[tier - 1].len().min((at + 1) * FAN_OUT) {
+        for child in self.children(tier - 1, at) {
             self.descend(tier - 1, child, area, grain, report);
         }
     }

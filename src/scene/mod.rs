@@ -11,6 +11,7 @@ mod geometry;
 mod index;
 mod marks;
 mod navigate;
+mod notation;
 mod operands;
 mod outline;
 pub mod paint;
@@ -83,7 +84,11 @@ impl Scene {
         let labels: Vec<Text> = cast.edges.iter().map(|edge| writer.label(edge)).collect();
         let counts = writer.counts();
 
-        let node = |(node, face): (&cast::Node, &Face)| layout::Node { size: face.size, group: node.frame };
+        let node = |(node, face): (&cast::Node, &Face)| layout::Node {
+            size: face.size,
+            group: node.frame,
+            weight: face.weight,
+        };
         let group = |(frame, title): (&cast::Frame, &Face)| layout::Group {
             title: Size::new(title.heading_width() + 4.0, 16.0),
             parent: frame.parent,

@@ -3,14 +3,13 @@
 use itertools::Itertools;
 
 use super::face::{Action, Field, Tone};
+use super::notation::{shape_text, values_text};
 use super::wiring;
-use super::wording::{Writer, shape_text, shortened};
+use super::wording::Writer;
 use crate::model::{AttributeValue, Category, OpId, Pool, PoolExtent, Semantics, TensorId, Window};
-use crate::shapes::{AxesFact, AxesSource, BroadcastFact, Info, Shape, Strength, Value};
+use crate::shapes::{AxesFact, AxesSource, BroadcastFact, Shape, Strength};
 
 const MOST_OPERANDS: usize = 8;
-const MOST_INTEGERS: usize = 8;
-const MOST_FLOATS: usize = 4;
 /// Attributes, in any format, that say what an op does with the axes of its input.
 const AXIS_ATTRIBUTES: [&str; 12] =
     ["axis", "axes", "dim", "dims", "perm", "order", "orders", "shape", "starts", "ends", "split", "equation"];
@@ -54,34 +53,6 @@ pub(super) fn fields(writer: &Writer, op: OpId, category: Category) -> Vec<Field
     fields.extend(facts.axes.as_deref().map(axes_field));
     fields.extend(facts.stretching().and_then(broadcast_field));
     fields
-}
-
-/// The values of a tensor that has few enough to read at a glance. Short weights are not worth reading.
-pub(super) fn values_text(info: &Info, with_floats: bool) -> Option<String> {
-    let values = info.values.as_ref()?;
-    let has_floats = values.iter().any(|value| matches!(value, Value::Float(_)));
-    let most = if has_floats { if with_floats { MOST_FLOATS } else { 0 } } else { MOST_INTEGERS };
-    if values.len() > most
-        || (values.len() > 1 && info.rank() > Some(1))
-        || (!values.is_empty() && values.iter().all(Value::is_unknown))
-    {
-        return None;
-    }
-    let listed = shortened(values.iter().map(value_text).collect(), ", ");
-    let depth = info.rank().unwrap_or(1);
-    Some(format!("{}{listed}{}", "[".repeat(depth), "]".repeat(depth)))
-}
-
-fn value_text(value: &Value) -> String {
-    match (value, value.int()) {
-        // The bounds that mean "to the end" of a slice.
-        (_, Some(i64::MAX)) => "max".to_owned(),
-        (_, Some(least)) if least <= -i64::MAX => "min".to_owned(),
-        (Value::Float(value), _) if value.is_finite() => {
-            format!("{value:.3e}").parse::<f32>().map_or_else(|_| value.to_string(), |short| format!("{short:?}"))
-        }
-        _ => value.to_string(),
-    }
 }
 
 fn operands(writer: &Writer, op: OpId, category: Category) -> Vec<Field> {
@@ -138,7 +109,7 @@ fn window_fields(window: &Window, with_kernel: bool, fields: &mut Vec<Field>) {
 /// `height, width`, where every one of the axes has a known role.
 fn role_names(shape: Option<&Shape>, axes: &[usize]) -> Option<String> {
     let names: Option<Vec<_>> = axes.iter().map(|&axis| Some(shape?.get(axis)?.role?.name())).collect();
-    names.filter(|names| !names.is_empty()).map(|names| names.join(", "))
+    names.filter(|names| !names.is_empty() && names.iter().all_unique()).map(|names| names.join(", "))
 }
 
 fn axes_field(fact: &AxesFact) -> Field {
@@ -165,7 +136,7 @@ fn broadcast_field(fact: &BroadcastFact) -> Option<Field> {
             fact.operands.iter().filter(|operand| !operand.is_scalar()).flat_map(|operand| &operand.stretched);
         let axes: Vec<usize> = stretched.copied().sorted().dedup().collect();
         let numbered = || format!("{} {}", if axes.len() == 1 { "axis" } else { "axes" }, axes.iter().format(", "));
-        let name = if fact.outgrows_operands() { "both stretch," } else { "stretches" };
+        let name = if fact.outgrows_operands() { "both stretch:" } else { "stretches" };
         Field::new(name, role_names(fact.result.as_ref(), &axes).unwrap_or_else(numbered))
     };
     Some(field.with_tone(Tone::Broadcast))

@@ -138,7 +138,12 @@ impl View {
             self.focus = None;
         }
         self.graph = graph;
-        outline.ancestry(group).for_each(|group| self.set_open(scene, group, true, false));
+        for group in outline.ancestry(group) {
+            let is_open = self.choice(&outline[group]).unwrap_or(graph == scene.view.graph && scene.is_open(group));
+            if !is_open || self.folding != scene.view.folding || self.focus != scene.view.focus {
+                self.set_open(scene, group, true, false);
+            }
+        }
         if let (Some(host), false) = (host, self.show_arithmetic) {
             self.spell_out(scene, host);
         }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::layout::Lists;
-use crate::model::{GraphId, Lowering, Model, OpId, Semantics, TensorId};
+use crate::model::{GraphId, Lowering, Model, OpId, Semantics, Tensor, TensorId};
 
 #[derive(Debug)]
 pub(super) struct Wiring {
@@ -83,6 +83,15 @@ pub(super) fn steps(model: &Model, op: OpId) -> &[Semantics] {
         Lowering::Plan(plan) => &plan.steps,
         _ => &[],
     }
+}
+
+/// Whether an op reads a matrix of weights, which is more than a bias, a bound or an axis.
+pub(super) fn holds_weights(model: &Model, op: OpId) -> bool {
+    let is_table = |tensor: &Tensor| {
+        let has_rows = tensor.sizes().is_some_and(|sizes| sizes.iter().filter(|&&size| size > 1).count() > 1);
+        has_rows && tensor.element_count() > Some(64)
+    };
+    model[op].input_tensors().any(|tensor| model[tensor].constant.is_some() && is_table(&model[tensor]))
 }
 
 /// Whether an op reads only the sizes of its inputs.

@@ -3,53 +3,30 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::cast::{Cast, Edge, Subject};
+use super::cast::{self, Cast, Edge, Subject};
 use super::face::{Action, Badges, Face, Field, Kind, Tone};
+use super::notation::{shape_text, values_text};
 use super::presence::Presence;
 use super::{Counts, GroupId, Outline, Text, View, operands, wiring};
 use crate::analysis::Analysis;
 use crate::model::{Category, DType, GraphId, Model, OpId, Severity, TensorId};
 use crate::report::counted;
-use crate::shapes::{Dim, Inference, Info};
+use crate::shapes::{Dependence, Inference};
 
-/// Sizes with long formulas are left out of a shape until it is about this short. The inspector has them in full.
-const LONGEST_SHAPE: usize = 46;
+pub(super) const LAYER_WEIGHT: u32 = 10;
 const MOST_FINDINGS: usize = 3;
 const MOST_SUBGRAPHS: usize = 8;
 
-/// `batch×seq×384`.
-pub(super) fn shape_text(info: &Info) -> String {
-    let Some(shape) = &info.shape else { return if info.sequence.is_some() { "sequence" } else { "?" }.to_owned() };
-    if shape.is_empty() {
-        return "scalar".to_owned();
+/// How much an op matters to the structure of a model. Layers count most, and what does not touch the data nothing.
+pub(super) fn weight(analysis: &Analysis, op: OpId) -> u32 {
+    let is_on_data =
+        analysis.model[op].output_tensors().any(|tensor| analysis.shapes[tensor].dependence == Dependence::Values);
+    match analysis.category(op) {
+        _ if !is_on_data => 0,
+        _ if wiring::holds_weights(&analysis.model, op) => LAYER_WEIGHT,
+        Category::Layer | Category::Control => LAYER_WEIGHT,
+        _ => 1,
     }
-    let is_plain = |size: &Dim| size.int().is_some() || size.as_symbol().is_some() || size.is_unknown();
-    if shape.sizes().all(is_plain) {
-        return shape.sizes().join("×");
-    }
-    let formula =
-        |size: &Dim| if is_plain(size) { size.to_string() } else { bracketed(size.to_string().replace(' ', "")) };
-    shortened(shape.sizes().map(formula).collect(), "×")
-}
-
-/// A sum or product needs brackets among the sizes of a shape; a quotient or a call reads well without.
-fn bracketed(formula: String) -> String {
-    let mut depth = 0;
-    let is_open = formula.chars().any(|c| {
-        depth += i32::from(c == '(') - i32::from(c == ')');
-        depth == 0 && matches!(c, '+' | '-' | '*')
-    });
-    if is_open { format!("({formula})") } else { formula }
-}
-
-pub(super) fn shortened(mut parts: Vec<String>, separator: &str) -> String {
-    while parts.iter().map(|part| part.chars().count() + 1).sum::<usize>() > LONGEST_SHAPE {
-        let Some(longest) = parts.iter_mut().filter(|part| part.len() > 12).max_by_key(|part| part.len()) else {
-            break;
-        };
-        *longest = "…".to_owned();
-    }
-    parts.join(separator)
 }
 
 pub(super) struct Writer<'a> {
@@ -112,18 +89,16 @@ impl<'a> Writer<'a> {
         let findings = self.analysis.findings_at(id).map(|finding| (finding.severity, finding.rule.name));
         let findings = findings.sorted().dedup().take(MOST_FINDINGS);
         fields.extend(findings.map(|(severity, rule)| Field::new("", rule).with_tone(Tone::Finding(severity))));
-        let caption = if category == Category::Layer { self.module_name(id) } else { "" };
-        Face::new(Kind::Op(category), Text::new(op.title()), Text::new(caption), fields, self.badges(id))
-    }
-
-    /// The name of the module that an op makes up by itself, such as `q_proj`.
-    fn module_name(&self, op: OpId) -> &str {
-        let name = self.model.scope(op).rsplit('/').next().unwrap_or_default();
-        let frame = self.outline.group_of(op).and_then(|group| self.cast.frame_of_group[group.index()]);
-        let group = frame.map(|frame| &self.outline[self.cast.frames[frame as usize].group]);
-        let is_frame_name =
-            group.is_some_and(|group| group.path.rsplit('/').next().is_some_and(|last| last.starts_with(name)));
-        if is_frame_name || name.len() > 18 { "" } else { name }
+        let is_named = matches!(category, Category::Layer | Category::Data) && self.outline.is_module(id);
+        let caption = self.model.scope(id).rsplit('/').next().filter(|name| is_named && name.len() <= 18);
+        let face = Face::new(
+            Kind::Op(category),
+            Text::new(op.title()),
+            Text::new(caption.unwrap_or_default()),
+            fields,
+            self.badges(id),
+        );
+        Face { weight: weight(self.analysis, id), ..face }
     }
 
     fn subgraph(&self, role: &str, graph: GraphId) -> Field {
@@ -156,15 +131,13 @@ impl<'a> Writer<'a> {
         let summary = by_weight.take(2).map(|(title, (_, count))| format!("{count} {title}")).join(", ");
 
         let mut fields = vec![self.repetition(id).map_or_else(|| Field::new(summary, ""), |note| Field::new("", note))];
-        for (name, edges) in [("in", entering), ("out", leaving)] {
+        let [input, output] = [entering, leaving].map(|edges| {
             let edges = edges.iter().map(|&edge| &self.cast.edges[edge as usize]);
-            // The main tensor is the one that was computed last, as masks and tables are computed early.
-            let lateness = |edge: &&Edge| self.model[edge.tensor].producer.filter(|_| edge.count == 1);
-            let Some(main) = edges.clone().max_by_key(lateness) else { continue };
-            let others = edges.map(|edge| edge.count).sum::<u32>() - 1;
-            let more = if others > 0 { format!("  +{others}") } else { String::new() };
-            fields.push(Field::new(name, shape_text(&self.shapes[main.tensor]) + &more));
-        }
+            let main = edges.clone().max_by_key(|edge| cast::prominence(self.analysis, edge.tensor))?;
+            Some(self.shape_and_others(main.tensor, edges.map(|edge| edge.count).sum()))
+        });
+        let ports = if input == output { [("in, out", input), ("", None)] } else { [("in", input), ("out", output)] };
+        fields.extend(ports.into_iter().filter_map(|(name, shape)| Some(Field::new(name, shape?))));
         for severity in [Severity::Error, Severity::Warning, Severity::Note] {
             let findings = ops.iter().flat_map(|&op| self.analysis.findings_at(op));
             let count = findings.filter(|finding| finding.severity == severity).count();
@@ -174,7 +147,14 @@ impl<'a> Writer<'a> {
         }
         let group = &self.outline[id];
         let kind = if group.repeats.is_some() { Kind::Stack } else { Kind::Group };
-        Face::new(kind, Text::new(&group.name), Text::new(counted(ops.len(), "op")), fields, badges)
+        let face = Face::new(kind, Text::new(&group.name), Text::new(counted(ops.len(), "op")), fields, badges);
+        Face { weight: ops.iter().map(|&op| weight(self.analysis, op)).sum(), ..face }
+    }
+
+    /// `1×64×8×8  +2` for three tensors.
+    fn shape_and_others(&self, main: TensorId, count: u32) -> String {
+        let shape = shape_text(&self.shapes[main]);
+        if count > 1 { format!("{shape}  +{}", count - 1) } else { shape }
     }
 
     fn terminal(&self, tensors: &[TensorId], noun: &str) -> Face {
@@ -198,20 +178,23 @@ impl<'a> Writer<'a> {
             _ if tensor.graph != self.view.graph => (Kind::Outside, "outer"),
             _ => (Kind::Outside, ""),
         };
-        Face::new(kind, Text::new(&tensor.name), Text::new(caption), Vec::new(), Badges::default())
+        let face = Face::new(kind, Text::new(&tensor.name), Text::new(caption), Vec::new(), Badges::default());
+        // The first input is nearly always the data, and the others its masks and states.
+        let is_first = self.model[self.view.graph].inputs.first() == tensors.first();
+        Face { weight: if is_first { LAYER_WEIGHT } else { 1 }, ..face }
     }
 
     /// The shape, and the element type where that is news: at an input, or where it changes.
     pub fn label(&self, edge: &Edge) -> Text {
         if edge.count > 1 {
-            return Text::new(counted(edge.count as usize, "tensor"));
+            return Text::new(self.shape_and_others(edge.tensor, edge.count));
         }
         let info = &self.shapes[edge.tensor];
         let usual = match self.cast.nodes[edge.source as usize].subject {
             Subject::Op(op) => self.model[op].input_tensors().next().and_then(|input| self.shapes[input].dtype),
             _ => None,
         };
-        let values = info.values.as_ref().and_then(|_| operands::values_text(info, true));
+        let values = values_text(info, true);
         let text = values.map_or_else(|| shape_text(info), |values| format!("= {values}"));
         match info.dtype.filter(|&dtype| dtype != usual.unwrap_or(DType::Float32)) {
             Some(dtype) => Text::new(format!("{text}  {}", dtype.name())),

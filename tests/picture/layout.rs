@@ -12,7 +12,7 @@ fn lay_out(diagram: &Diagram) -> Layout {
 
 fn diagram(count: u32, edges: impl IntoIterator<Item = (u32, Vec<u32>)>) -> Diagram {
     Diagram {
-        nodes: (0..count).map(|_| Node { size: Size::new(60.0, 24.0), group: None }).collect(),
+        nodes: (0..count).map(|_| Node { size: Size::new(60.0, 24.0), group: None, weight: 1 }).collect(),
         nets: edges
             .into_iter()
             .map(|(source, targets)| Net { source, targets, label: Size::new(70.0, 12.0) })
@@ -33,7 +33,7 @@ prop_compose! {
         sideways in any::<bool>(),
     ) -> Diagram {
         let count = nodes.len() as u32;
-        let node = |(width, height, group): (f64, f64, u32)| Node { size: Size::new(width, height), group: group.checked_sub(1) };
+        let node = |(width, height, group): (f64, f64, u32)| Node { size: Size::new(width, height), group: group.checked_sub(1), weight: width as u32 % 5 };
         let group = |(index, (width, parent)): (u32, (f64, u32))| {
             Group { title: Size::new(width, 16.0), parent: (parent % (index + 1)).checked_sub(1) }
         };

@@ -1,3 +1,8 @@
 //! The picture of a graph: layout, scene, export and canvas.
 
+#[cfg(feature = "ui")]
+mod canvas;
+mod export;
 mod layout;
+mod models;
+mod scene;

@@ -3,6 +3,7 @@
 //! Each group is a stretch of one order of execution. So no path leaves a group and comes back, and folding any set
 //! of groups leaves a graph without cycles. A scope that runs twice, with other work between, becomes two groups.
 
+mod draft;
 mod repeats;
 mod schedule;
 
@@ -10,12 +11,9 @@ use std::ops::{Index, Range};
 
 use rustc_hash::FxHashMap;
 
-use super::wiring::{self, Wiring};
+use super::wiring::Wiring;
 use crate::model::{GraphId, Model, OpId};
-use schedule::Scheduler;
-
-/// Scopes nested deeper than this stay in the group above, which bounds the borders that an edge can cross.
-const DEEPEST_SCOPE: usize = 12;
+use draft::{Draft, Drafter};
 
 /// A position in an [`Outline`]. A group comes before those inside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,7 +38,9 @@ pub struct Group {
     pub repeats: Option<usize>,
     /// For a run: whether its blocks have the same ops as each other and as the block before the run.
     pub uniform: bool,
-    pub(super) span: Range<usize>,
+    /// It holds ops that lie outside every scope.
+    pub(super) is_stretch: bool,
+    span: Range<usize>,
 }
 
 #[derive(Debug)]
@@ -51,6 +51,7 @@ pub struct Outline {
     order: Vec<OpId>,
     spans: Vec<Range<usize>>,
     group_of: Vec<Option<GroupId>>,
+    is_module: Vec<bool>,
     pub(super) wiring: Wiring,
 }
 
@@ -62,39 +63,20 @@ impl Index<GroupId> for Outline {
     }
 }
 
-/// A group before it has its id.
-#[derive(Default)]
-struct Draft {
-    name: String,
-    path: String,
-    span: Range<usize>,
-    children: Vec<Draft>,
-    /// A run's count of blocks, and whether they are all the same.
-    run: Option<(usize, bool)>,
-}
-
 impl Outline {
     pub fn new(model: &Model) -> Self {
         let wiring = Wiring::new(model);
-        let mut scheduler = Scheduler::new(model, &wiring);
-        let (mut order, mut spans, mut drafts) = (Vec::with_capacity(model.ops.len()), Vec::new(), Vec::new());
-        for graph in &model.graphs {
-            let start = order.len();
-            order.extend(scheduler.execution_order(&graph.ops));
-            spans.push(start..order.len());
-            drafts.push(draft_groups(&mut scheduler, &mut order, start.., "", 0));
-        }
+        let mut drafter = Drafter::new(model, &wiring);
+        let (spans, drafts): (Vec<_>, Vec<_>) =
+            model.graphs.iter().map(|graph| drafter.draft_graph(&graph.ops)).unzip();
+        let Drafter { order, is_module, .. } = drafter;
         let prints = repeats::Fingerprints::new(model, &wiring, &order);
         let group_of = vec![None; model.ops.len()];
-        let mut outline = Self { groups: Vec::new(), roots: Vec::new(), order, spans, group_of, wiring };
-        for (graph, mut drafts) in model.graph_ids().zip(drafts) {
-            // A frame round everything says nothing.
-            let work = |span: &Range<usize>| count_work(model, &outline.order[span.clone()]);
-            let total = work(&outline.spans[graph.index()]);
-            while matches!(&drafts[..], [only] if work(&only.span) == total && !only.children.is_empty()) {
-                drafts = drafts.remove(0).children;
-            }
-            let roots = outline.adopt(repeats::gather(drafts, &prints), graph, None, &mut FxHashMap::default());
+        let mut outline = Self { groups: Vec::new(), roots: Vec::new(), order, spans, group_of, is_module, wiring };
+        for (graph, drafts) in model.graph_ids().zip(drafts) {
+            let drafts = repeats::gather(drafts, &prints);
+            let drafts = draft::add_stretches(model, &outline.order, outline.spans[graph.index()].clone(), drafts);
+            let roots = outline.adopt(drafts, graph, None, &mut FxHashMap::default());
             outline.roots.push(roots);
         }
         outline
@@ -108,7 +90,7 @@ impl Outline {
         uses: &mut FxHashMap<String, u32>,
     ) -> Vec<GroupId> {
         let mut ids = Vec::with_capacity(drafts.len());
-        for Draft { mut name, mut path, span, children, run } in drafts {
+        for Draft { mut name, mut path, span, children, run, is_stretch } in drafts {
             let part = *uses.entry(path.clone()).and_modify(|count| *count += 1).or_insert(1);
             if part > 1 {
                 (name, path) = (format!("{name} ({part})"), format!("{path} ({part})"));
@@ -116,7 +98,17 @@ impl Outline {
             let id = GroupId(self.groups.len() as u32);
             self.order[span.clone()].iter().for_each(|op| self.group_of[op.index()] = Some(id));
             let (repeats, uniform) = (run.map(|run| run.0), run.is_some_and(|run| run.1));
-            self.groups.push(Group { name, path, graph, parent, children: Vec::new(), repeats, uniform, span });
+            self.groups.push(Group {
+                name,
+                path,
+                graph,
+                parent,
+                children: Vec::new(),
+                repeats,
+                uniform,
+                is_stretch,
+                span,
+            });
             self.groups[id.index()].children = self.adopt(children, graph, Some(id), uses);
             ids.push(id);
         }
@@ -146,6 +138,11 @@ impl Outline {
         *self.group_of.get(op.index())?
     }
 
+    /// Whether an op is all there is to a named scope, such as `q_proj`.
+    pub(super) fn is_module(&self, op: OpId) -> bool {
+        self.is_module[op.index()]
+    }
+
     /// A group and those round it, innermost first.
     pub fn ancestry(&self, group: Option<GroupId>) -> impl Iterator<Item = GroupId> + '_ {
         std::iter::successors(group, |&group| self[group].parent)
@@ -160,40 +157,4 @@ impl Outline {
     pub fn named(&self, path: &str) -> Option<GroupId> {
         self.ids().find(|&group| self[group].path == path)
     }
-}
-
-fn count_work(model: &Model, ops: &[OpId]) -> usize {
-    ops.iter().filter(|&&op| !wiring::is_marker(model, op)).count()
-}
-
-/// Reorders the end of `order`, from `from` on, so that each scope's ops are together, and drafts a group for each.
-fn draft_groups(
-    scheduler: &mut Scheduler,
-    order: &mut [OpId],
-    from: std::ops::RangeFrom<usize>,
-    parent_path: &str,
-    depth: usize,
-) -> Vec<Draft> {
-    let mut drafts = Vec::new();
-    for (name, span) in scheduler.arrange(&mut order[from.clone()]) {
-        let span = from.start + span.start..from.start + span.end;
-        let work = count_work(scheduler.model, &order[span.clone()]);
-        if work < 2 {
-            continue;
-        }
-        let path = if parent_path.is_empty() { name.to_owned() } else { format!("{parent_path}/{name}") };
-        let mut draft = Draft { name: name.to_owned(), path, span, ..Draft::default() };
-        if depth < DEEPEST_SCOPE {
-            let inside = &mut order[..draft.span.end];
-            draft.children = draft_groups(scheduler, inside, draft.span.start.., &draft.path, depth + 1);
-        }
-        if matches!(&draft.children[..], [only] if count_work(scheduler.model, &order[only.span.clone()]) == work) {
-            let only = draft.children.remove(0);
-            // PyTorch repeats a container's name in its members' names.
-            let name = if only.name.starts_with(name) { only.name } else { format!("{name}/{}", only.name) };
-            draft = Draft { name, span: draft.span, ..only };
-        }
-        drafts.push(draft);
-    }
-    drafts
 }

@@ -109,7 +109,7 @@ fn run(mut members: Vec<Draft>, example: &[(usize, u64)], prints: &Fingerprints)
             .flat_map(|chunk| if chunk.len() > period { vec![run(chunk, example, prints)] } else { chunk })
             .collect();
     }
-    Draft { name, path, span, children: members, run: Some((blocks, uniform)) }
+    Draft { name, path, span, children: members, run: Some((blocks, uniform)), is_stretch: false }
 }
 
 /// `31` for `layers.1` and `layers.31`; the whole of `last` where more than a final number differs.

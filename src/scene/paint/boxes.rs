@@ -5,7 +5,8 @@ use super::{Detail, GRAIN, Painter, Picture, Shape, Stroke, at_least};
 use crate::layout::{Point, Rect, Size};
 use crate::model::Severity;
 use crate::scene::face::{
-    Action, BADGE_SIZE, BAND_HEIGHT, Badges, FIELD_FONT, Face, Field, ICON_WIDTH, Kind, PADDING, TITLE_FONT, Tone,
+    Action, BADGE_SIZE, BAND_HEIGHT, Badges, FIELD_FONT, Face, Field, ICON_WIDTH, Kind, PADDING, STACK_DEPTH,
+    TITLE_FONT, Tone,
 };
 use crate::scene::marks::NodeLight;
 use crate::scene::{Color, Item, Palette, Text};
@@ -13,7 +14,13 @@ use crate::shapes::Strength;
 
 const RADIUS: f64 = 5.0;
 /// Smaller text than this is not drawn.
-pub(super) const SMALLEST_FONT: f64 = 6.5;
+const SMALLEST_FONT: f64 = 6.5;
+
+/// The size at which a title fills its box, if that can be read.
+pub(super) fn title_size(face: &Face, pixels: Rect) -> Option<f64> {
+    let size = ((pixels.width() - 3.0) / face.title.width(1.0)).min(pixels.height() * 0.9).min(12.0);
+    (size >= SMALLEST_FONT).then_some(size)
+}
 
 pub(super) fn band_color(face: &Face, light: NodeLight, palette: &Palette) -> Color {
     match (face.kind, light.heat) {
@@ -49,7 +56,11 @@ struct Subject<'a> {
 impl<'a> Painter<'a> {
     fn subject(&self, node: u32) -> Subject<'a> {
         let (Picture { scene, lights, .. }, at) = (self.picture, node as usize);
-        Subject { face: &scene.faces[at], light: lights.nodes[at], rect: scene.layout().nodes[at] }
+        let (face, mut rect) = (&scene.faces[at], scene.layout().nodes[at]);
+        if face.kind == Kind::Stack {
+            rect.max = rect.max - Point::new(STACK_DEPTH, STACK_DEPTH);
+        }
+        Subject { face, light: lights.nodes[at], rect }
     }
 
     fn shaded(&self, color: Color, light: NodeLight) -> Color {
@@ -113,7 +124,7 @@ impl<'a> Painter<'a> {
         };
         let rim = Some(self.stroke(1.0, self.shaded(rim, light)));
         if face.kind == Kind::Stack {
-            for shift in [6.0, 3.0] {
+            for shift in [STACK_DEPTH, STACK_DEPTH / 2.0] {
                 let behind = pixels.moved(Point::new(shift, shift) * self.zoom);
                 self.rounded(behind, radius, Some(self.shaded(band, light)), rim);
             }
@@ -168,8 +179,7 @@ impl<'a> Painter<'a> {
         let band = if is_op { block_color(face, light, palette) } else { band_color(face, light, palette) };
         let band = self.shaded(band, light);
         self.rounded(pixels, self.radius(face), Some(band), rim.filter(|_| !is_op));
-        let size = ((pixels.width() - 3.0) / face.title.width(1.0)).min(pixels.height() * 0.9).min(12.0);
-        if size >= SMALLEST_FONT {
+        if let Some(size) = title_size(face, pixels) {
             let at = pixels.center() - Point::new(face.title.width(size) / 2.0, 0.0);
             let color = if light.dimmed { palette.faint_text } else { band.ink() };
             self.put(Shape::Text { at, text: &face.title, size, color, bold: false });

@@ -1,6 +1,6 @@
 //! Paints open groups, and keeps the names of groups legible from far out.
 
-use super::boxes::SMALLEST_FONT;
+use super::boxes::title_size;
 use super::icons::Glyph;
 use super::{Detail, Painter, Picture, Shape};
 use crate::layout::{Direction, Point, Rect, Size};
@@ -16,16 +16,13 @@ const SMALLEST_FRAME: f64 = 9.0;
 impl Painter<'_> {
     fn frame_fill(&self, depth: u32) -> Color {
         let palette = self.picture.palette;
-        palette.background.mix(palette.frame, 0.05 + 0.035 * depth.min(4) as f32)
+        palette.background.mix(palette.frame, 0.045 + 0.024 * depth.min(4) as f32)
     }
 
     /// Paints the frames in view and returns them, outermost first.
     pub(super) fn frames(&mut self) -> Vec<u32> {
         let Picture { scene, lights, palette, hovered, .. } = self.picture;
-        let found = self.visit(&scene.geometry.frames, SMALLEST_FRAME);
-        let is_large = |rect: Rect| rect.width().max(rect.height()) * self.zoom >= SMALLEST_FRAME;
-        let mut frames: Vec<u32> =
-            found.iter().filter(|found| !found.is_merged && is_large(found.rect)).map(|found| found.id).collect();
+        let mut frames = scene.geometry.frames.larger_than(self.area, SMALLEST_FRAME / self.zoom);
         frames.sort_unstable_by_key(|&frame| (scene.cast.frames[frame as usize].depth, frame));
         for &index in &frames {
             let frame = &scene.cast.frames[index as usize];
@@ -64,17 +61,15 @@ impl Painter<'_> {
                 .map(|&frame| (scene.layout().groups[frame as usize].rect, &scene.titles[frame as usize].title)),
         );
         // A folded group, an input or an output needs a tag once its own title is too small.
-        for found in self.visit(&scene.geometry.nodes, TAG_HEIGHT) {
-            let face = &scene.faces[found.id as usize];
-            let pixels = self.pixels(found.rect);
-            let own_size = ((pixels.width() - 3.0) / face.title.width(1.0)).min(pixels.height() * 0.9);
-            let is_titled = self.detail == Detail::Titles && own_size >= SMALLEST_FONT;
-            if !found.is_merged && !is_titled && !matches!(face.kind, Kind::Op(_)) {
-                named.push((found.rect, &face.title));
+        for node in scene.geometry.nodes.larger_than(self.area, SMALLEST_FRAME / self.zoom) {
+            let (face, rect) = (&scene.faces[node as usize], scene.layout().nodes[node as usize]);
+            let is_titled = self.detail == Detail::Titles && title_size(face, self.pixels(rect)).is_some();
+            if !is_titled && !matches!(face.kind, Kind::Op(_)) {
+                named.push((rect, &face.title));
             }
         }
         let mut taken: Vec<Rect> = Vec::new();
-        for (rect, name) in named {
+        for (rect, name) in named.into_iter().take(4 * MOST_TAGS) {
             let place = self.tag_place(self.pixels(rect), name);
             if taken.len() < MOST_TAGS && !taken.iter().any(|other| other.intersects(place)) && self.is_clear(place) {
                 taken.push(place.expanded(1.0));
