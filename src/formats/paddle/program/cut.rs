@@ -11,20 +11,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::super::desc;
 use super::super::params;
-use super::{Fields, proto};
-use crate::formats::{Boundary, Cut, Source};
-use crate::model::{Constant, Model, OpId, TensorId};
+use super::proto;
+use crate::formats::{Boundary, Cut, Source, protobuf};
+use crate::model::{Constant, Model, TensorId};
 
 pub fn write(model: &Model, cut: &Cut, path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>, String> {
     let source = Source::open(&model.path).map_err(|error| format!("the model cannot be read again: {error}"))?;
     let (blocks, trailer): (Vec<_>, Vec<_>) =
-        Fields::new(source.bytes().clone()).partition(|(tag, _)| *tag == proto::PROGRAM_BLOCK);
-    let mut blocks: Vec<_> = blocks.into_iter().map(|(_, body)| Block::read(body)).try_collect()?;
+        protobuf::fields(source.bytes()).partition(|field| field.tag == proto::PROGRAM_BLOCK);
+    let mut blocks: Vec<_> = blocks.iter().map(|field| Block::read(field.payload)).try_collect()?;
     let main = blocks.first_mut().filter(|main| main.ops.len() == model.main().ops.len()).ok_or(CHANGED)?;
 
-    let ops = working_ops(model, cut);
-    main.ops = ops.iter().map(|&op| main.ops[model[op].index as usize].clone()).collect();
-    check_names(model, cut, &ops, main)?;
+    main.ops = cut.ops.iter().map(|&op| main.ops[model[op].index as usize].clone()).collect();
+    check_names(model, cut, main)?;
     main.add_ends(model, cut)?;
     drop_unused(&mut blocks)?;
 
@@ -32,7 +31,7 @@ pub fn write(model: &Model, cut: &Cut, path: &Path) -> Result<Vec<(PathBuf, Vec<
     for (index, block) in blocks.iter().enumerate() {
         field::encode(proto::PROGRAM_BLOCK, &block.encode(index, cut.strip_weights), &mut program);
     }
-    trailer.iter().for_each(|(tag, body)| field::encode(*tag, body, &mut program));
+    program.extend(trailer.iter().flat_map(|field| field.whole));
 
     let names: BTreeSet<_> = blocks.iter().flat_map(|block| block.vars.values()).filter_map(weight_name).collect();
     let by_name: FxHashMap<_, _> = model.tensor_ids().rev().map(|id| (model[id].name.as_str(), id)).collect();
@@ -47,17 +46,8 @@ pub fn write(model: &Model, cut: &Cut, path: &Path) -> Result<Vec<(PathBuf, Vec<
 
 const CHANGED: &str = "the model file is damaged, or has changed since it was opened";
 
-/// The cut's ops without the old ends, and with the ops that hold the constants they read.
-fn working_ops(model: &Model, cut: &Cut) -> Vec<OpId> {
-    let read = cut.ops.iter().flat_map(|&op| model[op].input_tensors()).chain(cut.outputs.iter().map(|end| end.tensor));
-    let is_fed = |tensor: TensorId| cut.inputs.iter().any(|end| end.tensor == tensor);
-    let constants = read.filter(|&tensor| model[tensor].constant.is_some() && !is_fed(tensor));
-    let all = cut.ops.iter().copied().chain(constants.filter_map(|tensor| model[tensor].producer));
-    all.filter(|&op| !matches!(model[op].title(), "feed" | "data" | "fetch" | "fetch_v2")).sorted().dedup().collect()
-}
-
 /// Tensors that share a variable must not be needed at the same time, as they can be at the ends of a cut.
-fn check_names(model: &Model, cut: &Cut, ops: &[OpId], main: &Block) -> Result<(), String> {
+fn check_names(model: &Model, cut: &Cut, main: &Block) -> Result<(), String> {
     let variable = |tensor: TensorId| main.variable(&model[tensor].name);
     let mut held: FxHashMap<_, _> = cut.inputs.iter().map(|end| (variable(end.tensor), end.tensor)).collect();
     let check = |held: &FxHashMap<&str, TensorId>, tensor: TensorId| match held.get(variable(tensor)) {
@@ -67,7 +57,7 @@ fn check_names(model: &Model, cut: &Cut, ops: &[OpId], main: &Block) -> Result<(
         )),
         _ => Ok(()),
     };
-    for &op in ops {
+    for &op in &cut.ops {
         model[op].input_tensors().try_for_each(|tensor| check(&held, tensor))?;
         held.extend(model[op].output_tensors().map(|tensor| (variable(tensor), tensor)));
     }
@@ -102,7 +92,7 @@ struct Block {
 }
 
 impl Block {
-    fn read(body: Bytes) -> Result<Self, &'static str> {
+    fn read(body: &[u8]) -> Result<Self, &'static str> {
         let proto::Block { parent, vars, ops, .. } = proto::Block::decode(body).map_err(|_| CHANGED)?;
         let named = |body: Bytes| Ok((super::text(&proto::Var::decode(body.clone()).map_err(|_| CHANGED)?.name), body));
         Ok(Self { parent, vars: vars.into_iter().map(named).collect::<Result<_, &str>>()?, ops })
@@ -168,14 +158,14 @@ fn end_op(op_type: &'static str, from: Bytes, to: Bytes, col: usize) -> Bytes {
 /// The op without its stack trace, which quotes the author's code, and with zeros for a large table that it holds.
 fn stripped(op: &Bytes) -> Bytes {
     let mut bytes = Vec::new();
-    for (tag, body) in Fields::new(op.clone()) {
-        match proto::Attr::decode(body.clone()).ok().filter(|_| tag == proto::OP_ATTR) {
+    for protobuf::Field { tag, whole, payload, .. } in protobuf::fields(op) {
+        match proto::Attr::decode(payload).ok().filter(|_| tag == proto::OP_ATTR) {
             Some(attr) if attr.name == "op_callstack" => {}
             Some(mut attr) if attr.name == "fp32_values" && 4 * attr.floats.len() > Constant::INLINE_BYTES => {
                 attr.floats.fill(0.0);
                 field::encode(tag, &attr.encode_to_vec(), &mut bytes);
             }
-            _ => field::encode(tag, &body, &mut bytes),
+            _ => bytes.extend(whole),
         }
     }
     bytes.into()

@@ -3,14 +3,14 @@
 pub mod cut;
 pub mod proto;
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use prost::Message;
-use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
+use prost::encoding::decode_varint;
 
 use super::desc::{self, Block, Kind, OpDesc, Var};
 use super::lower::{self, Dialect};
 use super::{assemble, params};
-use crate::formats::Source;
+use crate::formats::{Source, protobuf};
 use crate::model::{AttributeValue, Builder, MAX_OPS, Model, Problem, Version};
 
 /// A program starts with block 0: its index, its parent's, and then a variable or an op.
@@ -23,18 +23,17 @@ pub fn recognise(bytes: &[u8]) -> bool {
 }
 
 pub fn read(source: &Source) -> Result<Model, String> {
-    let mut reader = Reader { source, damage: None, ops: 0 };
+    let mut reader = Reader { source, damage: None, is_cut: false, ops: 0 };
     let (mut blocks, mut version) = (Vec::new(), None);
-    let mut program = Fields::new(source.bytes().clone());
-    for (tag, body) in program.by_ref() {
-        match tag {
-            proto::PROGRAM_BLOCK => blocks.push(reader.block(body)?),
+    for (field, body) in reader.fields(source.bytes()) {
+        match field {
+            proto::PROGRAM_BLOCK => blocks.push(reader.block(&body)?),
             proto::PROGRAM_VERSION => version = reader.decode(body, "the version").and_then(release),
             _ => {}
         }
     }
-    if program.broken {
-        reader.damage.get_or_insert(format!("it is cut short or damaged at or before byte {}", source.bytes().len()));
+    if reader.is_cut {
+        reader.damage.get_or_insert(format!("it is cut short at byte {}", source.bytes().len()));
     }
     if blocks.first().is_none_or(|block| block.ops.is_empty()) {
         return Err(reader.damage.map_or("is a Paddle program with no ops".into(), |at| format!("has no ops: {at}")));
@@ -58,44 +57,11 @@ fn release(proto::Version { version }: proto::Version) -> Option<Version> {
     Some(Version(number / 1_000_000, number / 1000 % 1000, number % 1000))
 }
 
-/// The length-delimited fields of a message. One that runs past the end is given as far as it goes.
-pub struct Fields {
-    rest: Bytes,
-    pub broken: bool,
-}
-
-impl Fields {
-    pub fn new(message: Bytes) -> Self {
-        Self { rest: message, broken: false }
-    }
-}
-
-impl Iterator for Fields {
-    type Item = (u32, Bytes);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        while self.rest.has_remaining() && !self.broken {
-            match decode_key(&mut self.rest) {
-                Ok((tag, WireType::LengthDelimited)) => {
-                    let length = decode_varint(&mut self.rest).unwrap_or(u64::MAX);
-                    let available = self.rest.len() as u64;
-                    self.broken = length > available;
-                    return Some((tag, self.rest.split_to(length.min(available) as usize)));
-                }
-                Ok((tag, wire)) => {
-                    self.broken = skip_field(wire, tag, &mut self.rest, DecodeContext::default()).is_err();
-                }
-                Err(_) => self.broken = true,
-            }
-        }
-        None
-    }
-}
-
 struct Reader<'a> {
     source: &'a Source,
     /// The first place that could not be read.
     damage: Option<String>,
+    is_cut: bool,
     ops: usize,
 }
 
@@ -113,15 +79,25 @@ impl Reader<'_> {
         message
     }
 
-    fn block(&mut self, body: Bytes) -> Result<Block, String> {
+    /// The tag and body of each field. Of those that are cut short, only a block is of use.
+    fn fields(&mut self, message: &Bytes) -> Vec<(u32, Bytes)> {
+        let is_program = message.len() == self.source.bytes().len();
+        let (mut found, mut rest) = (Vec::new(), &message[..]);
+        for field in protobuf::fields(message).filter(|field| field.missing == 0 || is_program) {
+            found.push((field.tag, message.slice_ref(field.payload)));
+            rest = &rest[field.whole.len()..];
+            self.is_cut |= field.missing > 0;
+        }
+        if !rest.is_empty() {
+            let offset = self.offset(rest);
+            self.damage.get_or_insert_with(|| format!("it is cut short or damaged after byte {offset}"));
+        }
+        found
+    }
+
+    fn block(&mut self, body: &Bytes) -> Result<Block, String> {
         let mut block = Block::default();
-        let mut offset = self.offset(&body);
-        let mut fields = Fields::new(body);
-        while let Some((tag, body)) = fields.next() {
-            if fields.broken {
-                break;
-            }
-            offset = self.offset(&body) + body.len();
+        for (tag, body) in self.fields(body) {
             match tag {
                 proto::BLOCK_VAR => block.vars.extend(self.decode(body, "the variable").map(var)),
                 proto::BLOCK_OP => {
@@ -134,9 +110,6 @@ impl Reader<'_> {
             if self.ops > MAX_OPS {
                 return Err(format!("has more than {MAX_OPS} ops, which is the limit"));
             }
-        }
-        if fields.broken {
-            self.damage.get_or_insert_with(|| format!("it is cut short or damaged after byte {offset}"));
         }
         Ok(block)
     }
