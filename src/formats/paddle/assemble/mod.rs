@@ -206,5 +206,7 @@ fn written_slots<'s>(op_type: &str, desc: &'s OpDesc) -> &'s [Slot] {
 }
 
 fn sort_slots(slots: &mut [Slot], leading: &[&str]) {
-    slots.sort_by_key(|(role, _)| leading.iter().position(|name| name == role).unwrap_or(leading.len()));
+    slots.sort_by_key(|(role, _)| {
+        leading.iter().position(|name| name.eq_ignore_ascii_case(role)).unwrap_or(leading.len())
+    });
 }

@@ -1,9 +1,10 @@
 //! What `opt` adds to an op: the kernel it chose, fused activations and the scales of quantised weights.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::super::desc::OpDesc;
-use crate::model::{Builder, Op, Quantization, TensorId};
+use crate::model::{Builder, DType, Op, OpId, Quantization, TensorId};
 
 const TARGETS: [&str; 19] = [
     "unknown",
@@ -66,6 +67,18 @@ pub fn summarise(builder: &mut Builder) {
     let counts = counts.into_iter().sorted_by_key(|&(target, count)| (std::cmp::Reverse(count), target));
     let summary = counts.map(|(target, count)| format!("{target} ({count})")).join(", ");
     builder.add_property("Kernels", summary);
+}
+
+/// Old converters record no type for an input, but the kernel that they chose to read it has one.
+pub fn type_inputs(builder: &mut Builder, first_readers: &FxHashMap<TensorId, OpId>) {
+    for input in builder.main().inputs.clone() {
+        let reader = first_readers.get(&input).map(|&op| &builder[op]);
+        let reader = reader.filter(|op| op.input(0) == Some(input) && matches!(&*op.inputs[0].role, "X" | "Input"));
+        let is_float =
+            reader.is_some_and(|op| op.note("precision") == Some("float32") && op.note("kernel") == Some("def"));
+        let tensor = builder.tensor_mut(input);
+        tensor.dtype = tensor.dtype.or(is_float.then_some(DType::Float32));
+    }
 }
 
 pub fn attach_scales(builder: &mut Builder) {

@@ -125,8 +125,10 @@ pub fn read(source: &Source) -> Result<Model, String> {
         }
     }
     audit.report(&mut builder);
+    kernel::type_inputs(&mut builder, &readers);
     kernel::attach_scales(&mut builder);
-    lower::all(&mut builder, Dialect::of_lite(header.version()));
+    let dialect = Dialect::of_lite(&builder);
+    lower::all(&mut builder, dialect);
     Ok(builder.finish())
 }
 

@@ -2,6 +2,7 @@
 
 use super::super::weights::Weight;
 use super::node::{Node, Rule, X, dim, whole};
+use super::reduce::with_size;
 use crate::model::{AttributeValue, Category, Constant, DType, Number, Operand, Output, Semantics, Size, Type};
 
 /// A filled tensor up to this size is shown as a constant of the ops that read it.
@@ -48,7 +49,7 @@ pub fn rule(name: &str) -> Option<Rule> {
         },
         "multinomial" => |n| {
             let samples = Size::Value(n.argument("num_samples")?, 0);
-            n.give_shaped(Category::Data, Output::new(DType::Int64, super::reduce::with_size(-1, samples)))
+            n.give_shaped(Category::Data, Output::new(DType::Int64, with_size(-1, samples)))
         },
         "sampling_id" => |n| n.give_shaped(Category::Data, Output::new(DType::Int64, [dim(0)])),
         "diag" | "diag_v2" => |n| {

@@ -1,7 +1,7 @@
 //! The anchors, box decoding, region pooling and suppression of object detectors.
 
 use super::node::{Node, Rule, X, dim};
-use crate::model::{Category, DType, Operand, Output, Size};
+use crate::model::{Category, DType, Operand, Output, Semantics, Size};
 
 /// How many boxes there are, where that depends on their scores.
 const BOXES: Size = Size::Fresh(0);
@@ -92,5 +92,5 @@ fn distribute(n: &mut Node) -> Option<Operand> {
     }
     let levels = (0..=u8::MAX).take(n.output_count("MultiFpnRois"));
     let outputs: Vec<_> = levels.map(|level| Output::new(regions.clone(), [Size::Fresh(level), 4.into()])).collect();
-    n.give(crate::model::Semantics::formula(Category::Data, outputs))
+    n.give(Semantics::formula(Category::Data, outputs))
 }

@@ -2,12 +2,14 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::model::{Model, Op, Version};
+use crate::model::{Model, Op, Port, Version};
 
 #[derive(Clone, Copy)]
 pub struct Dialect {
     pub is_pir: bool,
     pub is_lite: bool,
+    /// Kernels work in float16, and take float32 operands beside it.
+    pub mixes_floats: bool,
     /// A slice that drops every axis gives a scalar, and not `[1]`.
     pub scalar_slices: bool,
     /// So does a reduction over every axis.
@@ -15,11 +17,13 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    pub const PIR: Self = Self { is_pir: true, is_lite: false, scalar_slices: true, scalar_reductions: true };
+    pub const PIR: Self =
+        Self { is_pir: true, is_lite: false, mixes_floats: false, scalar_slices: true, scalar_reductions: true };
 
-    pub fn of_lite(version: Option<Version>) -> Self {
-        let scalar_reductions = version.is_none_or(|version| version >= Version(2, 14, 0));
-        Self { is_pir: false, is_lite: true, scalar_slices: false, scalar_reductions }
+    pub fn of_lite(model: &Model) -> Self {
+        let scalar_reductions = model.writer_version.is_none_or(|version| version >= Version(2, 14, 0));
+        let mixes_floats = model.ops.iter().any(|op| op.note("precision") == Some("float16"));
+        Self { is_pir: false, is_lite: true, mixes_floats, scalar_slices: false, scalar_reductions }
     }
 
     /// Paddle gives scalars from 2.5 on, also when it runs an earlier 2.x file. A file that only works with `[1]` in
@@ -32,7 +36,7 @@ impl Dialect {
             None if is_fluid() => model.tensors.iter().any(|tensor| tensor.shape.as_ref().is_some_and(Vec::is_empty)),
             _ => !needs_unit_vectors(model),
         };
-        Self { is_pir: false, is_lite: false, scalar_slices: scalars, scalar_reductions: scalars }
+        Self { is_pir: false, is_lite: false, mixes_floats: false, scalar_slices: scalars, scalar_reductions: scalars }
     }
 }
 
@@ -41,7 +45,7 @@ fn needs_unit_vectors(model: &Model) -> bool {
     let mut collapsed = FxHashSet::default();
     for op in &model.ops {
         let mut data = op.inputs.iter().filter(|port| matches!(&*port.role, "X" | "Y" | "Input" | "Index"));
-        let is_collapsed = |port: &crate::model::Port| port.tensor.is_some_and(|tensor| collapsed.contains(&tensor));
+        let is_collapsed = |port: &Port| port.tensor.is_some_and(|tensor| collapsed.contains(&tensor));
         if minds_rank(op) && data.clone().any(is_collapsed) {
             return true;
         }

@@ -2,7 +2,7 @@
 
 use super::node::{Node, Rule, X, dim};
 use super::reduce::with_size;
-use crate::model::{Category, DType, Operand, Output, Part, Semantics, SequenceOp, Size, Slice, SliceMasks};
+use crate::model::{Category, DType, Operand, Output, Part, Semantics, SequenceOp, Size, Slice, SliceMasks, Type};
 
 pub fn rule(name: &str) -> Option<Rule> {
     Some(match name {
@@ -51,7 +51,7 @@ pub fn rule(name: &str) -> Option<Rule> {
             n.give_shaped(Category::Data, Output::shaped_like(dtype, n.input("Values")?))
         },
         "bincount" => |n| {
-            let dtype = n.input("Weights").map_or(DType::Int64.into(), crate::model::Type::Like);
+            let dtype = n.input("Weights").map_or(DType::Int64.into(), Type::Like);
             n.give_shaped(Category::Reduction, Output::new(dtype, [Size::Fresh(0)]))
         },
         // The number of rows depends on how the batch is parted into sequences, which is data.

@@ -1,6 +1,6 @@
 //! Ops that work on each element, or on elements at the same position.
 
-use super::node::{Node, Rule, X, whole};
+use super::node::{Node, Rule, X, dim, whole};
 use crate::model::{Align, Binary, Broadcast, Category, DType, Operand, Output, Semantics, Stretch, Type, Unary};
 
 pub fn rule(name: &str) -> Option<Rule> {
@@ -26,7 +26,11 @@ pub fn rule(name: &str) -> Option<Rule> {
             operands if operands.len() == 1 => n.give(Semantics::map(X, Unary::Identity)),
             operands => n.give(Semantics::elementwise(Binary::Add, operands)),
         },
-        "where" => |n| n.give(Semantics::elementwise(Binary::Select, Operand::inputs(3))),
+        "where" => |n| {
+            let broadcast = Broadcast { mixed_types: n.dialect.mixes_floats, ..Broadcast::NUMPY };
+            let (function, operands) = (Binary::Select, Operand::inputs(3));
+            n.give(Semantics::Elementwise { function, operands, broadcast, dtype: Type::Natural })
+        },
         "lerp" => |n| n.give(Semantics::elementwise(Binary::Other, Operand::inputs(3))),
         "complex" => |n| {
             let (operands, dtype) = (Operand::inputs(2), complex_type(n).into());
@@ -179,12 +183,10 @@ fn unary(n: &mut Node) -> Option<Operand> {
 fn binary(n: &mut Node) -> Option<Operand> {
     let function = binary_function(n.name)?;
     let is_logical = n.name.starts_with("logical_");
-    // Paddle Lite converts weights to a kernel's precision as it loads them.
-    let is_converted = n.op.note("precision").is_some_and(|precision| precision == "float16");
     let broadcast = Broadcast {
         align: n.int("axis").filter(|&axis| axis >= 0).map_or(Align::Last, Align::At),
         stretch: Stretch::Any,
-        mixed_types: is_converted || is_logical,
+        mixed_types: n.dialect.mixes_floats || is_logical,
     };
     let dtype = if is_logical { DType::Bool.into() } else { Type::Natural };
     n.give(Semantics::Elementwise { function, operands: Operand::inputs(2), broadcast, dtype })
@@ -261,7 +263,7 @@ fn dequantize(n: &mut Node) -> Option<Operand> {
 
 /// These round to a grid of values and keep the float type.
 fn quantize(n: &mut Node) -> Option<Operand> {
-    let per_channel = n.name.contains("channel_wise").then(|| super::node::dim(n.int("quant_axis").unwrap_or(0)));
+    let per_channel = n.name.contains("channel_wise").then(|| dim(n.int("quant_axis").unwrap_or(0)));
     n.also_shaped("OutScale", Output::new(X, [per_channel.unwrap_or(1.into())]));
     n.also_shaped("OutState|OutAccum", Output::new(X, [1]));
     match n.output_count("Out|Y") {

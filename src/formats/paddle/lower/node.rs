@@ -8,7 +8,7 @@ use std::cell::Cell;
 use super::Dialect;
 use crate::model::{
     AttributeValue, Category, Channels, Container, DType, Form, Lowering, Model, Number, Op, Operand, Output, Plan,
-    Port, Semantics, Size, Tensor, Type,
+    Port, Problem, ProblemKind, Semantics, Severity, Size, Tensor, Type,
 };
 
 /// Gives the op's first output, or None where the op cannot be understood.
@@ -192,6 +192,16 @@ impl<'a> Node<'a> {
 
     pub fn channels(&self) -> Channels {
         if self.text("data_format|data_layout").ends_with('C') { Channels::Last } else { Channels::First }
+    }
+
+    /// Whether Paddle Lite's own kernels run the op. They never read `setting`, which is then reported.
+    pub fn lite_ignores(&mut self, setting: &str, help: &str) -> bool {
+        let is_ignored = matches!(self.op.note("target"), Some("host" | "x86" | "arm" | "opencl"));
+        if is_ignored {
+            let message = format!("Paddle Lite runs {} without its {setting}, so the result is wrong.", self.name);
+            self.plan.problems.push(Problem::new(ProblemKind::UnsupportedOp, Severity::Warning, message, help));
+        }
+        is_ignored
     }
 
     /// A scalar or a vector that may be given as a tensor, as a list of tensors with one element each, or as an

@@ -92,7 +92,9 @@ fn listed(n: &mut Node, function: Reduction) -> Option<Operand> {
 }
 
 fn position(n: &mut Node, function: Reduction) -> Option<Operand> {
-    let axes = if n.flag("flatten") { Operand::Absent } else { n.argument("axis")? };
+    let flattens =
+        n.flag("flatten") && !n.lite_ignores("flatten flag", "Flatten the input in the model, and pass axis=0.");
+    let axes = if flattens { Operand::Absent } else { n.argument("axis")? };
     reduce(n, function, axes, n.dtype("dtype").unwrap_or(DType::Int64).into())
 }
 

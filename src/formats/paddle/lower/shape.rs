@@ -44,14 +44,7 @@ pub fn rule(name: &str) -> Option<Rule> {
             let scalar = n.dialect.scalar_reductions;
             n.give(Semantics::Sizes { sizes: vec![Size::Count(X)], scalar, dtype: DType::Int64 })
         },
-        "concat" => |n| {
-            let axis = n.argument("AxisTensor|axis").unwrap_or(Operand::Int(0));
-            n.give(Semantics::Concat { inputs: n.inputs("X"), axis, new_axis: false })
-        },
-        "stack" => |n| {
-            let axis = Operand::Int(n.int("axis").unwrap_or(0));
-            n.give(Semantics::Concat { inputs: n.inputs("X"), axis, new_axis: true })
-        },
+        "concat" | "stack" => join,
         "split" | "unbind" | "unstack" => split,
         "expand" | "tile" => |n| {
             let repeats = n.argument("expand_times|expand_times_tensor|repeat_times|repeat_times_tensor")?;
@@ -104,6 +97,15 @@ fn rearrange(n: &mut Node, step: Semantics) -> Option<Operand> {
     let result = n.push(step);
     n.also_shaped("XShape", Output::new(X, [0.into(), Part::Span(X, 0, None)]));
     Some(result)
+}
+
+fn join(n: &mut Node) -> Option<Operand> {
+    let axis = n.argument("AxisTensor|axis").unwrap_or(Operand::Int(0));
+    let mut inputs = n.inputs("X");
+    if n.dialect.mixes_floats {
+        inputs = inputs.into_iter().map(|input| n.push(Semantics::cast(input, X))).collect();
+    }
+    n.give(Semantics::Concat { inputs, axis, new_axis: n.name == "stack" })
 }
 
 fn split(n: &mut Node) -> Option<Operand> {

@@ -44,9 +44,9 @@ pub fn rule(name: &str) -> Option<Rule> {
             n.give_shaped(Category::Data, Output::new(theta, [batch, Part::Span(image, 2, None), coordinates]))
         },
         "pad" => |n| pad(n, None),
-        "pad2d" => |n| pad(n, Some(spatial_axes(n, 2))),
+        "pad2d" => |n| pad(n, Some(spatial_axes(n.channels(), 2))),
         // Unlike the others, this one lists the innermost axis first.
-        "pad3d" => |n| pad(n, Some(spatial_axes(n, 3).into_iter().rev().collect())),
+        "pad3d" => |n| pad(n, Some(spatial_axes(n.channels(), 3).into_iter().rev().collect())),
         "pixel_shuffle" => |n| {
             let factor = n.int("upscale_factor")?;
             rearrange(n, |channels| channels / factor / factor, |size| size * factor)
@@ -85,8 +85,15 @@ pub fn rule(name: &str) -> Option<Rule> {
     })
 }
 
-fn spatial_axes(n: &Node, count: usize) -> Vec<i64> {
-    (if n.channels() == Channels::Last { 1.. } else { 2.. }).take(count).collect()
+/// The order of axes that a convolution, a pool or an interpolation really works in.
+fn image_order(n: &mut Node) -> Channels {
+    let help = "Export the model with channels first (NCHW), and convert it again.";
+    let is_last = n.channels() == Channels::Last && !n.lite_ignores("channels-last data format", help);
+    if is_last { Channels::Last } else { Channels::First }
+}
+
+fn spatial_axes(channels: Channels, count: usize) -> Vec<i64> {
+    (if channels == Channels::Last { 1.. } else { 2.. }).take(count).collect()
 }
 
 fn window(n: &Node, kernel: Vec<i64>) -> Option<Window> {
@@ -103,7 +110,7 @@ fn window(n: &Node, kernel: Vec<i64>) -> Option<Window> {
         }
         _ => return None,
     };
-    let rounding = if n.flag("ceil_mode") { Rounding::Ceil } else { Rounding::Floor };
+    let rounding = if n.flag("ceil_mode") { Rounding::Ceil } else { Rounding::TowardZero };
     Some(Window { kernel, strides, dilations, padding, rounding })
 }
 
@@ -120,13 +127,14 @@ fn conv(n: &mut Node) -> Option<Operand> {
         }
     });
     let order = if is_transposed { FilterOrder::InOutKernel } else { FilterOrder::OutInKernel };
+    let channels = image_order(n);
     n.give(Conv {
         input: X,
         filter: Filter::Tensor(filter, order),
         bias: n.input("Bias").unwrap_or_default(),
         groups: n.int("groups").unwrap_or(1),
         window,
-        channels: n.channels(),
+        channels,
         transposed,
         dtype: layer_type(n),
     })
@@ -134,12 +142,13 @@ fn conv(n: &mut Node) -> Option<Operand> {
 
 /// Paddle works out SAME padding as if the convolution were not transposed, so the result is not `size * stride`.
 fn same_transposed_sizes(n: &Node, filter: &Operand, strides: &[i64]) -> Semantics {
-    let sizes =
-        spatial_axes(n, strides.len()).into_iter().zip(strides).zip(2..).map(|((axis, &stride), kernel_axis)| {
+    let sizes = spatial_axes(n.channels(), strides.len()).into_iter().zip(strides).zip(2..).map(
+        |((axis, &stride), kernel_axis)| {
             let kernel = Size::Dim(filter.clone(), kernel_axis);
             let padding = ((dim(axis).ceil_div(stride) - 1) * stride + kernel.clone() - dim(axis)).max(0);
             (dim(axis) - 1) * stride + kernel - padding
-        });
+        },
+    );
     Semantics::sizes(sizes.collect::<Vec<_>>())
 }
 
@@ -154,7 +163,8 @@ fn pool(n: &mut Node) -> Option<Operand> {
             PoolExtent::Window(window(n, n.int_values(&kernel)?)?)
         }
     };
-    let pooled = n.push(Pool { input: X, extent, channels: n.channels() });
+    let channels = image_order(n);
+    let pooled = n.push(Pool { input: X, extent, channels });
     n.also_shaped("Mask", Output::shaped_like(DType::Int32, pooled.clone()));
     Some(pooled)
 }
@@ -169,7 +179,7 @@ fn interpolate(n: &mut Node) -> Option<Operand> {
         }
         _ => 2,
     };
-    let mut resize = Resize { input: X, axes: Some(spatial_axes(n, count)), ..Resize::default() };
+    let mut resize = Resize { input: X, axes: Some(spatial_axes(image_order(n), count)), ..Resize::default() };
     let scale = n.floats("scale");
     if let Some(sizes) = n.argument("SizeTensor|OutSize") {
         resize.sizes = sizes;

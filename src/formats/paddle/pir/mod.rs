@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::json::{Block, Definition, PirOp, ValueType};
 use super::lower::{self, Dialect};
@@ -48,15 +48,20 @@ pub fn read(source: &Source) -> Result<Model, String> {
     let is_whole = error.is_none();
     builder.problems.extend(error.map(|error| Problem::damaged(format!("The end of the program is lost: {error}."))));
 
-    let mut reader = Reader { builder, values: FxHashMap::default(), weights: BTreeMap::new() };
+    let (values, weights, changed_from_inside) = Default::default();
+    let mut reader = Reader { builder, values, weights, changed_from_inside };
     reader.block(block, GraphId::MAIN);
-    let Reader { mut builder, weights, .. } = reader;
+    let Reader { mut builder, weights, changed_from_inside, .. } = reader;
     assemble::list_ends(&mut builder);
     // Records have no names, so they can only be matched with the complete list of parameters.
     if is_whole {
         params::attach(&mut builder, source, &weights.into_values().collect::<Vec<_>>());
     }
     lower::all(&mut builder, Dialect::PIR);
+    for op in builder.ops.iter_mut().filter(|op| op.output(0).is_some_and(|array| changed_from_inside.contains(&array)))
+    {
+        op.lowering = Lowering::Opaque;
+    }
     Ok(builder.finish())
 }
 
@@ -65,6 +70,8 @@ struct Reader {
     /// The tensor of each value, or the tensors of a vector.
     values: FxHashMap<i64, Vec<TensorId>>,
     weights: BTreeMap<String, TensorId>,
+    /// Arrays that a branch or a loop writes to without handing them back.
+    changed_from_inside: FxHashSet<TensorId>,
 }
 
 impl Reader {
@@ -165,8 +172,24 @@ impl Reader {
         for (position, result) in source.results.iter().enumerate().filter(|_| title != "fetch") {
             op.outputs.extend(ports(signature::output_role(title, position), &self.define(graph, result)));
         }
+        if title.ends_with('_') {
+            self.overwrite(&op, graph, &source.operands);
+        }
         self.structure(&mut op, graph, source.persistable);
         Some(op)
+    }
+
+    /// An in-place op changes its operand, which later ops may go on reading by the old number.
+    fn overwrite(&mut self, op: &Op, graph: GraphId, operands: &[i64]) {
+        let position = usize::from(op.title() == "assign_out_");
+        let (Some(old), Some(new), Some(&id)) = (op.input(position), op.output(0), operands.get(position)) else {
+            return;
+        };
+        if self.builder[old].graph == graph {
+            self.values.insert(id, vec![new]);
+        } else if self.builder[old].container == Container::Sequence {
+            self.changed_from_inside.insert(old);
+        }
     }
 
     /// Lowers the ops that shape the graph rather than compute.
