@@ -16,7 +16,7 @@ mod side;
 mod sizes;
 
 use crate::analysis::Analysis;
-use crate::model::OpId;
+use crate::model::{OpId, TensorId};
 use crate::shapes::Place;
 use crate::weights::{self, Proceed};
 use boundary::Boundary;
@@ -51,6 +51,8 @@ pub struct Diff {
     /// Matched weights whose values were not compared: one is absent, or a converter has rescaled it.
     pub uncompared_weights: usize,
     partners: [Vec<Option<OpId>>; 2],
+    /// The inputs and outputs.
+    ends: Vec<boundary::Pair>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -130,6 +132,7 @@ impl Diff {
             }
         }
         diff.partners = matching.into_counterparts(&sides, &rewrites);
+        diff.ends = [boundary.inputs, boundary.outputs].concat();
         Ok(diff)
     }
 
@@ -140,5 +143,24 @@ impl Diff {
     /// The op of the other model that matches this one of model `which`, or that took over its work.
     pub fn partner(&self, which: usize, op: OpId) -> Option<OpId> {
         *self.partners[which].get(op.index())?
+    }
+
+    /// The matching input or output, the same result of the matching op, or its constant of as many elements.
+    pub fn tensor_partner(&self, models: [&Analysis; 2], which: usize, tensor: TensorId) -> Option<TensorId> {
+        let (own, other) = (&models[which].model, &models[1 - which].model);
+        if let Some(pair) = self.ends.iter().find(|pair| pair[which] == Some(tensor)) {
+            return pair[1 - which];
+        }
+        if own[tensor].constant.is_none() {
+            let writer = own[tensor].producer?;
+            let slot = own[writer].outputs.iter().position(|port| port.tensor == Some(tensor))?;
+            return other[self.partner(which, writer)?].output(slot);
+        }
+        let reader = *own.consumers(tensor).first()?;
+        let partner = &other[self.partner(which, reader)?];
+        let slot = own[reader].inputs.iter().position(|port| port.tensor == Some(tensor))?;
+        let is_alike =
+            |id: &TensorId| other[*id].constant.is_some() && other[*id].element_count() == own[tensor].element_count();
+        partner.input(slot).filter(is_alike).or_else(|| partner.input_tensors().find(is_alike))
     }
 }

@@ -27,6 +27,7 @@ mod status;
 pub mod task;
 pub mod theme;
 mod toolbar;
+pub mod tools;
 mod watch;
 pub mod widgets;
 
