@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::Lists;
 use super::layers::Layers;
+use super::levels::Part;
 
 /// One vertex of each row that has any: the path of the most weight.
 pub(super) fn find(layers: &Layers) -> Vec<Option<u32>> {
@@ -51,6 +52,9 @@ pub(super) fn lanes(layers: &Layers) -> (Vec<i32>, usize) {
     // By side and row: the links that reach the spine there, and the boxes that stand there.
     let rows = layers.rows.count() as usize;
     let (mut tied, mut standing) = ([vec![0u32; rows], vec![0; rows]], [vec![0u32; rows], vec![0; rows]]);
+    for (at, branch) in (0..).zip(&branches).filter(|(_, branch)| branch.pull != 0) {
+        ties[at].iter().for_each(|&rank| tied[usize::from(branch.pull > 0)][rank as usize] += 1);
+    }
     let mut lanes = vec![0; layers.vertices.len()];
     for (placed, &at) in order.iter().enumerate() {
         let branch = &branches[at as usize];
@@ -61,9 +65,13 @@ pub(super) fn lanes(layers: &Layers) -> (Vec<i32>, usize) {
             let crossings: u32 = tied[side][branch.top as usize..branch.bottom as usize].iter().skip(1).sum();
             (crossings, boxes().map(|vertex| standing[side][vertex.rank as usize]).sum::<u32>())
         };
-        // Labels lie right of the spine, so on the left a skip can stay closer to it.
-        let side = if branch.pull == 0 { usize::from(cost(1) < cost(0)) } else { usize::from(branch.pull > 0) };
-        ties[at].iter().for_each(|&rank| tied[side][rank as usize] += 1);
+        // Labels lie right of the spine, so on the left a skip can stay closer to it. What leaves the group goes
+        // right, out of the way of what enters it.
+        let leaves = vertices.iter().any(|&vertex| layers.vertex(vertex).part == Part::Exit);
+        let side = usize::from(branch.pull.cmp(&0).then_with(|| cost(0).cmp(&cost(1))).then(leaves.cmp(&true)).is_ge());
+        if branch.pull == 0 {
+            ties[at].iter().for_each(|&rank| tied[side][rank as usize] += 1);
+        }
         boxes().for_each(|vertex| standing[side][vertex.rank as usize] += 1);
         let lane = (order.len() - placed) as i32 * [-1, 1][side];
         vertices.iter().for_each(|&vertex| lanes[vertex as usize] = lane);

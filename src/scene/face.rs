@@ -18,6 +18,8 @@ pub(super) const ICON_WIDTH: f64 = 14.0;
 pub(super) const BADGE_SIZE: Size = Size::new(20.0, 14.0);
 /// How far the boxes behind a stack stick out.
 pub(super) const STACK_DEPTH: f64 = 6.0;
+/// How far the halo of an error or a warning reaches.
+pub(super) const HALO: f64 = 8.0;
 const FIELD_GAP: f64 = 10.0;
 /// Short fields share a line up to this width, even under a shorter title.
 const COMFORTABLE_LINE: f64 = 150.0;
@@ -124,6 +126,11 @@ impl Badges {
         self.severity = self.severity.into_iter().chain(other.severity).min();
     }
 
+    /// The severity, if it is that of an error or a warning.
+    pub fn grave(&self) -> Option<Severity> {
+        self.severity.filter(|&severity| severity != Severity::Note)
+    }
+
     /// The width of a badge that stands for `count` ops.
     pub fn width(count: u32) -> f64 {
         match count {
@@ -169,11 +176,22 @@ impl Face {
         let body = if fields.is_empty() { 0.0 } else { lines * LINE_HEIGHT + 6.0 };
         // Whole steps leave slack, in which a changed number often fits without a new layout.
         face.size = Size::new(((width + 2.0 * PADDING) / 4.0).ceil().max(11.0) * 4.0, BAND_HEIGHT + body);
-        if kind == Kind::Stack {
-            face.size = Size::new(face.size.width + STACK_DEPTH, face.size.height + STACK_DEPTH);
-        }
+        let [before, after] = face.margins();
+        face.size = Size::new(face.size.width + before + after, face.size.height + before + after);
         face.fields = fields.into();
         face
+    }
+
+    /// The room kept above and left of the box, and below and right of it.
+    fn margins(&self) -> [f64; 2] {
+        let halo = if self.badges.grave().is_some() { HALO } else { 0.0 };
+        [halo, halo.max(if self.kind == Kind::Stack { STACK_DEPTH } else { 0.0 })]
+    }
+
+    /// The box itself, within the place that the layout gave it.
+    pub fn body(&self, place: Rect) -> Rect {
+        let [before, after] = self.margins().map(|margin| Point::new(margin, margin));
+        Rect { min: place.min + before, max: place.max - after }
     }
 
     pub fn is_group(&self) -> bool {

@@ -47,7 +47,7 @@ impl Geometry {
             old.len() == new.len() && old.iter().zip(new).all(|(old, new)| fits(old, new))
         }
         let this = &self.diagram;
-        let fills = |old: Size, new: Size| new.fits_in(old) && old.height - new.height < 30.0;
+        let fills = |old: Size, new: Size| new.fits_in(old) && old.height - new.height < 16.0;
         this.direction == other.direction
             && all(&this.nodes, &other.nodes, |old, new| old.group == new.group && fills(old.size, new.size))
             && all(&this.groups, &other.groups, |old, new| old.parent == new.parent && new.title.fits_in(old.title))

@@ -131,9 +131,7 @@ impl Lights {
             for (light, Face { badges, .. }) in self.nodes.iter_mut().zip(&scene.faces) {
                 let is_picked_out =
                     (marks.broadcasts && badges.broadcasts > 0) || (marks.reductions && badges.reductions > 0);
-                light.dimmed = !is_picked_out
-                    && !light.matched
-                    && badges.severity.is_none_or(|severity| severity == Severity::Note);
+                light.dimmed = !is_picked_out && !light.matched && badges.grave().is_none();
             }
         }
     }

@@ -81,6 +81,10 @@ impl Scene {
         }
     }
 
+    pub(super) fn body_of(&self, node: u32) -> Rect {
+        self.faces[node as usize].body(self.layout().nodes[node as usize])
+    }
+
     pub(super) fn frame_of(&self, item: Item) -> Option<u32> {
         let Item::Group(group) = item else { return None };
         self.cast.frame_of_group.get(group.index())?.filter(|&frame| self.cast.frames[frame as usize].group == group)
@@ -89,7 +93,7 @@ impl Scene {
     /// The rectangle of an item, or of the box that holds it.
     pub fn place_of(&self, item: Item) -> Option<Rect> {
         let layout = self.layout();
-        let node = |item| self.node_of(item).map(|node| layout.nodes[node as usize]);
+        let node = |item| self.node_of(item).map(|node| self.body_of(node));
         match (item, self.frame_of(item)) {
             (_, Some(frame)) => Some(layout.groups[frame as usize].rect),
             (Item::Group(group), _) if self.knows(item) => {
@@ -164,7 +168,7 @@ impl Scene {
     }
 
     fn hit_within(&self, node: u32, point: Point) -> Option<Hit> {
-        let rect = self.layout().nodes[node as usize];
+        let rect = self.body_of(node);
         let owner = self.cast.nodes[node as usize].subject.item();
         if let Item::Group(group) = owner {
             return Rect::at(rect.min, Size::new(PADDING + ICON_WIDTH, BAND_HEIGHT))
@@ -208,13 +212,6 @@ impl Scene {
     pub fn central_box(&self, area: Rect) -> Option<Item> {
         let distance = |rect: Rect| (rect.center() - area.center()).length();
         Some(self.boxes_in(area).min_by(|a, b| distance(a.1).total_cmp(&distance(b.1)))?.0)
-    }
-
-    /// The open groups round a point, outermost first.
-    pub fn groups_at(&self, point: Point) -> Vec<GroupId> {
-        let mut frames = self.geometry.frames.within(Rect::spanning(point, point));
-        frames.sort_unstable();
-        frames.into_iter().map(|frame| self.cast.frames[frame as usize].group).collect()
     }
 
     /// The next box from an item. Along the flow it follows an edge, the straightest there is.

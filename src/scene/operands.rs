@@ -6,14 +6,27 @@ use super::face::{Action, Field, Tone};
 use super::notation::{shape_text, values_text};
 use super::wiring;
 use super::wording::Writer;
-use crate::model::{AttributeValue, Category, OpId, Pool, PoolExtent, Semantics, TensorId, Window};
+use crate::model::{Attribute, AttributeValue, Category, OpId, Pool, PoolExtent, Semantics, TensorId, Window};
 use crate::shapes::{AxesFact, AxesSource, BroadcastFact, Shape, Strength};
 
 const MOST_OPERANDS: usize = 8;
 /// Attributes, in any format, that say what an op does with the axes of its input.
-const AXIS_ATTRIBUTES: [&str; 12] =
-    ["axis", "axes", "dim", "dims", "perm", "order", "orders", "shape", "starts", "ends", "split", "equation"];
-const FUSED_ACTIVATION: [&str; 4] = ["activation", "activation_type", "fused_activation_function", "act_type"];
+const AXIS_ATTRIBUTES: [&str; 13] = [
+    "axis",
+    "axes",
+    "dim",
+    "dims",
+    "perm",
+    "order",
+    "orders",
+    "shape",
+    "starts",
+    "ends",
+    "split",
+    "squeezeDims",
+    "equation",
+];
+const FUSED_ACTIVATION: [&str; 3] = ["activation", "activation_type", "act_type"];
 
 pub(super) fn fields(writer: &Writer, op: OpId, category: Category) -> Vec<Field> {
     let facts = &writer.shapes[op];
@@ -33,23 +46,20 @@ pub(super) fn fields(writer: &Writer, op: OpId, category: Category) -> Vec<Field
             _ => {}
         }
     }
-    for attribute in &writer.model[op].attributes {
-        let name = &*attribute.name;
-        let is_shown = match &attribute.value {
-            AttributeValue::Ints(values) if values.is_empty() => false,
-            AttributeValue::Text(text) if FUSED_ACTIVATION.contains(&name) => {
-                !text.is_empty() && !text.eq_ignore_ascii_case("none")
-            }
-            AttributeValue::Tensor(_) | AttributeValue::Graph(_) => false,
-            // An elementwise op's axis is nearly always the default, and shows in its broadcast.
-            _ => facts.axes.is_none() && category != Category::Arithmetic && AXIS_ATTRIBUTES.contains(&name),
+    let native = &writer.model[op];
+    // An elementwise op's axis is nearly always the default, and shows in its broadcast.
+    if facts.axes.is_none() && category != Category::Arithmetic {
+        let is_telling = |attribute: &&Attribute| {
+            let is_plain = !matches!(attribute.value, AttributeValue::Tensor(_) | AttributeValue::Graph(_));
+            is_plain && attribute.value.ints() != Some(&[]) && AXIS_ATTRIBUTES.contains(&&*attribute.name)
         };
-        if is_shown && FUSED_ACTIVATION.contains(&name) {
-            fields.push(Field::new("then", attribute.value.to_string()));
-        } else if is_shown {
-            fields.push(Field::new(name, format!("= {}", attribute.value)));
-        }
+        let telling = native.attributes.iter().filter(is_telling);
+        fields.extend(telling.map(|attribute| Field::new(&*attribute.name, format!("= {}", attribute.value))));
     }
+    let fused =
+        native.note("activation").or_else(|| FUSED_ACTIVATION.iter().find_map(|name| native.attribute(name)?.text()));
+    let fused = fused.filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("none"));
+    fields.extend(fused.map(|name| Field::new("then", name)));
     fields.extend(facts.axes.as_deref().map(axes_field));
     fields.extend(facts.stretching().and_then(broadcast_field));
     fields

@@ -3,13 +3,12 @@
 use super::icons::{self, Glyph};
 use super::{Detail, GRAIN, Painter, Picture, Shape, Stroke, at_least};
 use crate::layout::{Point, Rect, Size};
-use crate::model::Severity;
 use crate::scene::face::{
-    Action, BADGE_SIZE, BAND_HEIGHT, Badges, FIELD_FONT, Face, Field, ICON_WIDTH, Kind, PADDING, STACK_DEPTH,
+    Action, BADGE_SIZE, BAND_HEIGHT, Badges, FIELD_FONT, Face, Field, HALO, ICON_WIDTH, Kind, PADDING, STACK_DEPTH,
     TITLE_FONT, Tone,
 };
 use crate::scene::marks::NodeLight;
-use crate::scene::{Color, Item, Palette, Text};
+use crate::scene::{Change, Color, Item, Palette, Text};
 use crate::shapes::Strength;
 
 const RADIUS: f64 = 5.0;
@@ -56,11 +55,7 @@ struct Subject<'a> {
 impl<'a> Painter<'a> {
     fn subject(&self, node: u32) -> Subject<'a> {
         let (Picture { scene, lights, .. }, at) = (self.picture, node as usize);
-        let (face, mut rect) = (&scene.faces[at], scene.layout().nodes[at]);
-        if face.kind == Kind::Stack {
-            rect.max = rect.max - Point::new(STACK_DEPTH, STACK_DEPTH);
-        }
-        Subject { face, light: lights.nodes[at], rect }
+        Subject { face: &scene.faces[at], light: lights.nodes[at], rect: scene.body_of(node) }
     }
 
     fn shaded(&self, color: Color, light: NodeLight) -> Color {
@@ -79,29 +74,30 @@ impl<'a> Painter<'a> {
         let Picture { palette, lights, .. } = self.picture;
         let Subject { face, light, rect } = self.subject(node);
         let badges = face.badges;
-        let glow = match badges.severity.filter(|&severity| severity != Severity::Note) {
-            Some(severity) => Some(palette.severity(severity)),
-            None if light.matched => Some(palette.matched),
-            None if light.change.is_some() => light.change.map(|change| palette.change(change)),
-            None if light.on_path => Some(palette.warning),
-            None if lights.marks.broadcasts && badges.broadcasts > 0 => Some(palette.broadcast),
-            None if lights.marks.reductions && badges.reductions > 0 => Some(palette.reduce),
-            None => None,
+        let grave = badges.grave().map(|severity| palette.severity(severity));
+        let glow = [
+            (light.matched, palette.matched),
+            (light.change.is_some(), palette.change(light.change.unwrap_or(Change::Changed))),
+            (lights.marks.broadcasts && badges.broadcasts > 0, palette.broadcast),
+            (lights.marks.reductions && badges.reductions > 0, palette.reduce),
+        ];
+        let glow = glow.into_iter().find_map(|(is_on, color)| is_on.then_some(color));
+        let rings: [Option<(f64, Color, f32)>; 3] = match (grave, glow) {
+            (Some(grave), _) => {
+                [Some((HALO, glow.unwrap_or(grave), 0.8)), Some((5.0, grave, 0.55)), Some((2.0, grave, 0.0))]
+            }
+            (None, Some(glow)) => [None, Some((4.5, glow, 0.68)), Some((2.0, glow, 0.0))],
+            (None, None) => [None, None, light.on_path.then_some((1.5, palette.warning, 0.0))],
         };
         let (scale, pixels) = (self.zoom.max(0.55), self.pixels(rect));
         let radius = self.radius(face);
-        if let Some(color) = glow {
-            let is_grave = badges.severity.is_some_and(|severity| severity != Severity::Note);
-            let layers: &[(f64, f32)] =
-                if is_grave { &[(9.0, 0.86), (5.5, 0.62), (2.0, 0.0)] } else { &[(5.0, 0.68), (2.0, 0.0)] };
-            for &(spread, fade) in layers {
-                let fill = color.mix(palette.background, fade);
-                self.rounded(pixels.expanded(spread * scale), radius + spread * scale, Some(fill), None);
-            }
+        for (spread, color, fade) in rings.into_iter().flatten() {
+            let fill = color.mix(palette.background, fade);
+            self.rounded(pixels.expanded(spread * scale), radius + spread * scale, Some(fill), None);
         }
         let is_hovered = self.picture.hovered == Some(self.picture.scene.cast.nodes[node as usize].subject.item());
         if light.selected || is_hovered {
-            let spread = if glow.is_some() { 7.5 } else { 4.0 } * scale;
+            let spread = rings.into_iter().flatten().map(|ring| ring.0 + 1.0).fold(3.5, f64::max) * scale;
             let color = if light.selected { palette.accent } else { palette.accent.mix(palette.background, 0.55) };
             self.rounded(pixels.expanded(spread), radius + spread, None, Some(self.stroke(2.0, color)));
         }

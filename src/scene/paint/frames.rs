@@ -3,15 +3,21 @@
 use super::boxes::title_size;
 use super::icons::Glyph;
 use super::{Detail, Painter, Picture, Shape};
-use crate::layout::{Direction, Point, Rect, Size};
+use crate::layout::{Point, Rect, Size};
 use crate::scene::face::Kind;
 use crate::scene::{Color, Item, Text};
 
 const TAG_FONT: f64 = 12.0;
 const TAG_HEIGHT: f64 = 17.0;
-const MOST_TAGS: usize = 80;
+const MOST_TAGS: usize = 120;
 /// A frame smaller than this many pixels is not drawn.
 const SMALLEST_FRAME: f64 = 9.0;
+/// Nor is one shorter than this named.
+const SHORTEST_NAMED_FRAME: f64 = 50.0;
+
+fn tag_size(name: &Text) -> Size {
+    Size::new(name.width(TAG_FONT) + 10.0, TAG_HEIGHT)
+}
 
 impl Painter<'_> {
     fn frame_fill(&self, depth: u32) -> Color {
@@ -52,14 +58,16 @@ impl Painter<'_> {
                 let ink = palette.faint_text.mix(palette.text, 0.3);
                 self.heading(&scene.titles[frame as usize], at, Glyph::Down, [ink, palette.faint_text]);
             }
+            if self.picture.is_live {
+                self.whereabouts(frames);
+            }
             return;
         }
-        let mut named: Vec<(Rect, &Text)> = Vec::new();
-        named.extend(
-            frames
-                .iter()
-                .map(|&frame| (scene.layout().groups[frame as usize].rect, &scene.titles[frame as usize].title)),
-        );
+        let along = |rect: Rect| rect.oriented(scene.view.direction).height() * self.zoom;
+        let placed = frames
+            .iter()
+            .map(|&frame| (scene.layout().groups[frame as usize].rect, &scene.titles[frame as usize].title));
+        let mut named: Vec<(Rect, &Text)> = placed.filter(|&(rect, _)| along(rect) >= SHORTEST_NAMED_FRAME).collect();
         // A folded group, an input or an output needs a tag once its own title is too small.
         for node in scene.geometry.nodes.larger_than(self.area, SMALLEST_FRAME / self.zoom) {
             let (face, rect) = (&scene.faces[node as usize], scene.layout().nodes[node as usize]);
@@ -68,39 +76,54 @@ impl Painter<'_> {
                 named.push((rect, &face.title));
             }
         }
+        named.sort_by(|a, b| along(b.0).total_cmp(&along(a.0)));
         let mut taken: Vec<Rect> = Vec::new();
-        for (rect, name) in named.into_iter().take(4 * MOST_TAGS) {
-            let place = self.tag_place(self.pixels(rect), name);
-            if taken.len() < MOST_TAGS && !taken.iter().any(|other| other.intersects(place)) && self.is_clear(place) {
-                taken.push(place.expanded(1.0));
-                self.rounded(place, 4.0, Some(palette.folded), None);
-                let at = Point::new(place.min.x + 5.0, place.center().y);
-                self.put(Shape::Text { at, text: name, size: TAG_FONT, color: palette.text, bold: false });
+        for (rect, name) in named.into_iter().take(MOST_TAGS) {
+            let is_free = |place: &Rect| !taken.iter().any(|other| other.intersects(*place)) && self.is_clear(*place);
+            if let Some(place) = self.tag_places(self.pixels(rect), name).find(is_free) {
+                taken.push(place.expanded(0.5));
+                self.tag(place, name);
             }
         }
     }
 
-    /// A tag sits in the corner of a large frame and beside a small one, and stays in view while the frame does.
-    fn tag_place(&self, owner: Rect, name: &Text) -> Rect {
-        let size = Size::new(name.width(TAG_FONT) + 10.0, TAG_HEIGHT);
-        let top = owner
-            .min
-            .y
-            .max(2.0)
-            .min(owner.max.y - size.height)
-            .max(owner.min.y.min(owner.center().y - size.height / 2.0));
-        let left = owner.min.x.max(2.0).min(owner.max.x - size.width).max(owner.min.x);
-        let inside = Rect::at(Point::new(left, top), size);
-        if owner.width() > 2.0 * size.width && owner.height() > 2.0 * size.height && self.is_clear(inside) {
-            return inside;
-        }
-        let before = match self.picture.scene.view.direction {
-            Direction::TopDown => [Point::new(owner.min.x - size.width - 3.0, top), Point::new(owner.max.x + 3.0, top)],
-            Direction::LeftToRight => {
-                [Point::new(left, owner.min.y - size.height - 3.0), Point::new(left, owner.max.y + 3.0)]
+    fn tag(&mut self, place: Rect, name: &Text) {
+        let palette = self.picture.palette;
+        self.rounded(place, 4.0, Some(palette.folded), None);
+        let at = Point::new(place.min.x + 5.0, place.center().y);
+        self.put(Shape::Text { at, text: name, size: TAG_FONT, color: palette.text, bold: false });
+    }
+
+    /// Names, in a corner, the groups that the middle of the view is in, once their titles have scrolled away.
+    fn whereabouts(&mut self, frames: &[u32]) {
+        let Picture { scene, camera, size, .. } = self.picture;
+        let view = camera.area(size);
+        let mut corner = Point::new(8.0, 8.0);
+        for &frame in frames {
+            let (placed, name) = (scene.layout().groups[frame as usize], &scene.titles[frame as usize].title);
+            let is_run = scene.outline[scene.cast.frames[frame as usize].group].repeats.is_some();
+            if placed.rect.contains(view.center()) && !placed.title.intersects(view) && !is_run {
+                self.tag(Rect::at(corner, tag_size(name)), name);
+                corner.x += tag_size(name).width + 3.0;
             }
-        };
-        before.map(|corner| Rect::at(corner, size)).into_iter().find(|&place| self.is_clear(place)).unwrap_or(inside)
+        }
+    }
+
+    /// Where a tag may go, best first: in the corner of a large frame, beside a small one, then further along.
+    /// It stays in view while the frame does.
+    fn tag_places(&self, owner: Rect, name: &Text) -> impl Iterator<Item = Rect> + use<> {
+        let direction = self.picture.scene.view.direction;
+        let size = Rect::at(Point::default(), tag_size(name)).oriented(direction).size();
+        let owner = owner.oriented(direction);
+        let last = owner.max.y - size.height;
+        let first = if last < owner.min.y { (last + owner.min.y) / 2.0 } else { owner.min.y.max(2.0).min(last) };
+        let rows = (0..3).map(move |row| first + f64::from(row) * (size.height + 2.0));
+        let inside =
+            (owner.width() > 2.0 * size.width && owner.height() > 2.0 * size.height).then_some(owner.min.x.max(2.0));
+        let columns = inside.into_iter().chain([owner.min.x - size.width - 3.0, owner.max.x + 3.0]);
+        let rows = rows.take_while(move |&along| along == first || along <= last);
+        let corners = columns.flat_map(move |across| rows.clone().map(move |along| Point::new(across, along)));
+        corners.filter(|corner| corner.x >= 0.0).map(move |corner| Rect::at(corner, size).oriented(direction))
     }
 
     /// Whether a tag would leave every box in sight.

@@ -78,7 +78,7 @@ impl Minimap {
         };
         visit(&scene.geometry.nodes, 3.0, &mut |found| {
             let at = found.id as usize;
-            let color = block_color(&scene.faces[at], lights.nodes[at], palette).mix(palette.body, 0.3);
+            let color = block_color(&scene.faces[at], lights.nodes[at], palette).mix(palette.edge, 0.25);
             let color = if found.is_merged || lights.nodes[at].dimmed { palette.border } else { color };
             output(Shape::Block(at_least(self.to_pixels(found.rect), 1.0, 1.0), color));
         });

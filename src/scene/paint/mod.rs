@@ -122,11 +122,13 @@ impl Picture<'_> {
         }
         let mut painter = Painter { picture: self, zoom: self.camera.zoom, area, detail, output };
         let frames = painter.frames();
+        if detail > Detail::Blocks {
+            nodes.iter().for_each(|&node| painter.halo(node));
+        }
         painter.edges();
         if detail == Detail::Blocks {
             painter.blocks();
         } else {
-            nodes.iter().for_each(|&node| painter.halo(node));
             nodes.iter().for_each(|&node| painter.node(node));
         }
         painter.group_names(&frames);
@@ -188,7 +190,7 @@ impl Painter<'_> {
             }
             let mut last = Point::new(f64::MAX, f64::MAX);
             for found in self.visit(index, if self.detail == Detail::Blocks { 8.0 } else { 0.0 }) {
-                let rect = self.pixels(found.rect);
+                let rect = self.pixels(if found.is_merged { found.rect } else { self.picture.scene.body_of(found.id) });
                 let at = if self.detail == Detail::Blocks {
                     rect.center()
                 } else {

@@ -113,7 +113,11 @@ impl Canvas {
             None => None,
         };
         let lights = lights.unwrap_or_else(|| Lights::new(scene, marks));
+        let zoom = self.zoom();
         self.steering.settle(scene, screen.size());
+        if self.zoom() != zoom {
+            ui.ctx().request_discard("whatever shows the zoom was drawn before it was known");
+        }
 
         let is_all_in_view = self.steering.area().encloses(scene.bounds());
         let minimap = Minimap::new(scene, screen.size()).filter(|_| self.minimap && !is_all_in_view);

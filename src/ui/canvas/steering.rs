@@ -8,10 +8,10 @@ use crate::scene::paint::Camera;
 use crate::scene::{Item, Scene};
 
 const LARGEST_ZOOM: f64 = 4.0;
-/// Text is comfortable down to this zoom.
-const READABLE_ZOOM: f64 = 0.78;
+/// Text can be read down to this zoom.
+const READABLE_ZOOM: f64 = 0.7;
 /// Pixels left free round what is brought into view.
-const MARGIN: f64 = 36.0;
+const MARGIN: f64 = 30.0;
 
 /// Where the camera was sent. It holds through new scenes and sizes, until the user takes over.
 #[derive(Clone, Copy)]
@@ -161,18 +161,21 @@ impl Steering {
     }
 
     fn go_home(&mut self, scene: &Scene) {
-        if self.fitting_zoom(self.bounds) >= READABLE_ZOOM {
+        // An overview is there to be taken in, so it trades some size for reach.
+        let (smallest, usual) = if scene.has_folded_groups() { (READABLE_ZOOM, 0.85) } else { (0.85, 1.0) };
+        if self.fitting_zoom(self.bounds) >= smallest {
             return self.fit();
         }
-        // An overview is there to be taken in, so it trades some size for reach.
-        let zoom = if scene.has_folded_groups() { 0.85 } else { 1.0 };
         let direction = scene.view().direction;
-        let half = self.middle().oriented(direction) * (1.0 / zoom);
-        let bounds = self.bounds.oriented(direction);
-        let first_screen = Rect::spanning(bounds.min, Point::new(bounds.max.x, 2.0 * half.y)).oriented(direction);
+        let (screen, bounds) = (self.middle().oriented(direction) * 2.0, self.bounds.oriented(direction));
+        let first_screen = Rect::spanning(bounds.min, Point::new(bounds.max.x, screen.y / usual)).oriented(direction);
         let content = scene.boxes_in(first_screen).map(|(_, rect)| rect).reduce(Rect::union).unwrap_or(self.bounds);
+        let content = content.oriented(direction);
+        let zoom = ((screen.x - MARGIN) / content.width()).clamp(smallest, usual);
+        let half = screen * (0.5 / zoom);
         // The main path starts at 0, and stays in view however much lies beside it.
-        let across = content.oriented(direction).center().x.clamp(-0.6 * half.x, 0.6 * half.x);
+        let reach = if content.width() <= 2.0 * half.x { half.x } else { 0.4 * half.x };
+        let across = content.center().x.clamp(-reach, reach);
         let pixel = Point::new(half.x * zoom, MARGIN).oriented(direction);
         self.camera = Camera::pinning(Point::new(across, 0.0).oriented(direction), pixel, zoom);
     }
