@@ -45,6 +45,16 @@ fn sizes_that_ops_tie_together_are_checked() {
 }
 
 #[test]
+fn sizes_on_which_runtimes_disagree_stay_open_under_a_warning() {
+    let analysis = open(fixture("disputed.onnx"));
+    assert_eq!(faults(&analysis), ["version-skew"; 2]);
+    for name in ["pooled", "resized"] {
+        let shape = analysis.shapes[tensor(&analysis.model, name)].shape.as_ref().unwrap();
+        assert_eq!((shape.len(), shape[3].size.int()), (4, None), "{name}");
+    }
+}
+
+#[test]
 fn each_sample_shows_what_its_name_says() {
     assert_eq!(faults(&open(sample("healthy.onnx"))), [""; 0]);
     assert_eq!(faults(&open(sample("broadcast-fault.onnx"))), ["broadcast-mismatch"]);

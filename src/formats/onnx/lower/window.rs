@@ -23,7 +23,7 @@ pub fn lower(node: &Node) -> Lowered {
         "GlobalAveragePool" | "GlobalMaxPool" | "GlobalLpPool" => global_pool(node).into(),
         "MaxUnpool" if node.has(2) => pooled(vec![Part::Values(Input(2))]),
         "MaxUnpool" => pooled(unpooled(node)?),
-        "Resize" | "Upsample" => resize(node).into(),
+        "Resize" | "Upsample" => resize(node),
         "GridSample" => {
             let output = Output::new(X, [before(0, 2), Part::Span(Input(1), 1, Some(-1))]);
             Plan::from(same_batch(0, (dim(1, 0), "the grid's batch")))
@@ -87,8 +87,8 @@ pub fn lower_blocked(node: &Node) -> Lowered {
         }
         // The filter is padded too, but not always as the input is.
         "Conv" => {
-            let outputs = node.op.input(1).and_then(|filter| node.model[filter].sizes()).ok_or(Unlowered::Unknown)?;
-            let [outputs, _, ref kernel @ ..] = outputs[..] else { return Err(Unlowered::Unknown) };
+            let sizes = filter_sizes(node).unwrap_or_default();
+            let [outputs, _, ref kernel @ ..] = sizes[..] else { return Err(Unlowered::Unknown) };
             let window = Window { kernel: kernel.to_vec(), ..window(node) };
             let groups = node.int("group").unwrap_or(1);
             Semantics::from(Conv { groups, ..Conv::new(X, Filter::Stated { inputs: None, outputs }, window) }).into()
@@ -100,6 +100,10 @@ pub fn lower_blocked(node: &Node) -> Lowered {
 /// A tensor whose shape is an input's values.
 fn shaped_by(slot: usize) -> Semantics {
     Semantics::formula(Category::Data, [Output::new(X, [Part::Values(Input(slot))])])
+}
+
+fn filter_sizes(node: &Node) -> Option<Vec<i64>> {
+    node.model[node.op.input(1)?].sizes()
 }
 
 fn channels(node: &Node) -> Channels {
@@ -132,13 +136,17 @@ fn conv(node: &Node, slots: [usize; 2], dtype: Type) -> Semantics {
 fn transposed_conv(node: &Node) -> Semantics {
     let mut conv = convolution(node, [1, 2], Type::Natural);
     let output_padding = node.ints("output_padding").to_vec();
-    let filter_sizes = node.op.input(1).and_then(|filter| node.model[filter].sizes());
+    let kernel = Some(conv.window.kernel.clone())
+        .filter(|kernel| !kernel.is_empty())
+        .or_else(|| Some(filter_sizes(node)?.get(2..)?.to_vec()));
     // "Same" only ever crops, so a kernel narrower than its stride gives less than the size times the stride.
-    if let (Padding::Same, Some([_, _, kernel @ ..])) = (&conv.window.padding, filter_sizes.as_deref()) {
+    if let (Padding::Same, Some(kernel)) = (&conv.window.padding, kernel) {
         let crop = |(axis, &size): (usize, &i64)| {
             let entry = |list: &[i64], default| list.get(axis).copied().unwrap_or(default);
-            let reach =
-                (size - 1).saturating_mul(entry(&conv.window.dilations, 1)).saturating_add(entry(&output_padding, 0));
+            let reach = size
+                .saturating_sub(1)
+                .saturating_mul(entry(&conv.window.dilations, 1))
+                .saturating_add(entry(&output_padding, 0));
             (0, reach.saturating_add(1).saturating_sub(entry(&conv.window.strides, 1)).max(0))
         };
         conv.window.padding = Padding::Explicit(kernel.iter().enumerate().map(crop).collect());
@@ -159,16 +167,18 @@ fn pool(node: &Node) -> Result<Plan, Unlowered> {
         );
     }
     let spatial = (0..window.kernel.len().min(MAX_RANK) as u8).map(|axis| Size::Fresh(axis).into());
-    let mut plan =
-        Plan::from(Semantics::formula(Category::Pool, [Output::new(X, std::iter::once(before(0, 2)).chain(spatial))]));
-    plan.problems.push(Problem::new(
-        ProblemKind::VersionSkew,
-        Severity::Warning,
+    Ok(disputed(
+        Output::new(X, std::iter::once(before(0, 2)).chain(spatial)),
         "Runtimes disagree on the size of a dilated pool with automatic padding. ONNX Runtime pads as if there were no \
          dilation, and so gives a smaller result than the specification does.",
         "Replace auto_pad with explicit pads.",
-    ));
-    Ok(plan)
+    ))
+}
+
+/// An op whose size depends on which runtime runs it.
+fn disputed(output: Output, message: &str, help: &str) -> Plan {
+    let problems = vec![Problem::new(ProblemKind::VersionSkew, Severity::Warning, message, help)];
+    Plan { problems, ..Semantics::formula(Category::Pool, [output]).into() }
 }
 
 fn global_pool(node: &Node) -> Semantics {
@@ -185,7 +195,7 @@ fn unpooled(node: &Node) -> Result<Vec<Part>, Unlowered> {
     Ok(std::iter::once(before(0, 2)).chain(kernel.iter().enumerate().map(size)).collect())
 }
 
-fn resize(node: &Node) -> Semantics {
+fn resize(node: &Node) -> Lowering {
     // Opset 11 put `roi` before the scales.
     let slot = if node.op.inputs.len() <= 2 { 1 } else { 2 };
     let aspect = match node.text("keep_aspect_ratio_policy") {
@@ -194,6 +204,16 @@ fn resize(node: &Node) -> Semantics {
         _ => Aspect::Stretch,
     };
     let axes = Some(node.ints("axes").to_vec()).filter(|axes| !axes.is_empty());
-    Resize { input: X, axes, sizes: Input(3), scales: node.attribute_or_input("scales", slot), round: false, aspect }
-        .into()
+    if aspect != Aspect::Stretch && node.has(3) && axes.iter().flatten().any(|&axis| axis < 0) {
+        return Lowering::late(|forms| {
+            Some(disputed(
+                Output::new(X, (0..forms.first()?.rank()? as u8).map(Size::Fresh)),
+                "Runtimes disagree on a Resize that keeps the aspect ratio along negative axes. ONNX Runtime leaves \
+                 such axes unchanged.",
+                "Count the axes from the front.",
+            ))
+        });
+    }
+    let scales = node.attribute_or_input("scales", slot);
+    Semantics::from(Resize { input: X, axes, sizes: Input(3), scales, round: false, aspect }).into()
 }
