@@ -2,6 +2,7 @@
 
 use opscope::formats::flatbuffer::{Buffer, Cause, Table};
 use opscope::model::Severity;
+use opscope::weights::Data;
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
@@ -18,7 +19,6 @@ fn samples() -> Vec<Vec<u8>> {
 #[test]
 fn a_cut_file_is_reported_with_the_place() {
     for sample in samples() {
-        // The last few bytes may be padding, or belong to something that is never read.
         for length in (100..sample.len() / 2).step_by(37) {
             let message = match try_open(&[("model", &sample[..length])]) {
                 Ok(model) => {
@@ -44,7 +44,8 @@ fn corrupted_files_open_or_are_refused() {
                 bytes.as_chunks_mut().0[random.random_range(2..sample.len() / 4)] = word.to_le_bytes();
             }
             let Ok(model) = try_open(&[("model", &bytes)]) else { continue };
-            model.analysis.model.tensors.iter().for_each(|tensor| drop(model.decode(tensor)));
+            let model = &model.analysis.model;
+            model.tensor_ids().for_each(|tensor| drop(Data::open(model, tensor)));
             opened += 1;
         }
     }

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use opscope::analysis::{Analysis, Options};
-use opscope::model::{Constant, Extent, Op, Severity, Tensor, TensorId};
+use opscope::model::{Number, Op, Severity, Tensor, TensorId};
 use opscope::shapes::Info;
+use opscope::weights::Data;
 use tempfile::TempDir;
 
 pub struct Opened {
@@ -63,21 +64,8 @@ impl Opened {
         self.findings().into_iter().filter(|&(_, severity)| severity != Severity::Note).collect()
     }
 
-    pub fn decode(&self, tensor: &Tensor) -> Option<Vec<f64>> {
-        let read = |extent: &Extent| {
-            let bytes = std::fs::read(&self.analysis.model[extent.file].path).unwrap();
-            bytes[extent.offset as usize..][..extent.length as usize].to_vec()
-        };
-        let bytes = match tensor.constant.as_ref()? {
-            Constant::Inline(bytes) => bytes.to_vec(),
-            Constant::Stored(extent) => read(extent),
-            Constant::Encoded(extent, decoder) => decoder(&read(extent)).ok()?,
-            _ => return None,
-        };
-        Some(tensor.dtype?.decode(&bytes)?.map(|number| number.as_f64()).collect())
-    }
-
     pub fn values(&self, name: &str) -> Vec<f64> {
-        self.decode(self.tensor(name)).unwrap()
+        let data = Data::open(&self.analysis.model, self.id(name)).unwrap();
+        data.values(0..data.count).unwrap().into_iter().map(Number::as_f64).collect()
     }
 }

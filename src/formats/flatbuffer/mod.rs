@@ -18,10 +18,10 @@ pub use damage::DamageLog;
 /// How deep tables may nest. Real models stay below ten.
 const MAX_DEPTH: u8 = 32;
 /// Offsets may share a target, so a small file can describe a huge tree. Reading stops after this much work per byte.
-const WORK_PER_BYTE: usize = 16;
+const WORK_PER_BYTE: usize = 8;
 const WORK_LIMITS: Range<usize> = 1 << 20..1 << 29;
-/// The work of visiting a table, where one byte of text or one element of a vector is 1.
-const TABLE_WORK: usize = 8;
+/// The work of visiting a table, where one byte of text or of a vector is 1.
+const TABLE_WORK: usize = 32;
 
 /// Why part of a buffer could not be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -86,6 +86,11 @@ impl<'a> Buffer<'a> {
     pub fn charge(&self, work: usize, offset: usize) -> Option<()> {
         self.work_left.set(self.work_left.get().saturating_sub(work));
         if self.is_exhausted() { self.fail(offset, Cause::TooMuchWork) } else { Some(()) }
+    }
+
+    /// The text if the work limit allows another copy of it, and otherwise nothing. Many ops may share one long name.
+    pub fn copy_of<'t>(&self, text: &'t str) -> &'t str {
+        self.charge(text.len(), self.start).map_or("", |()| text)
     }
 
     fn slice(&self, start: usize, length: usize) -> Option<&'a [u8]> {
@@ -286,7 +291,7 @@ impl<'a, T: Element<'a>> Vector<'a, T> {
 
     pub fn get(&self, index: usize) -> Option<T> {
         let at = (index < self.length).then(|| self.start + index * T::WIDTH)?;
-        self.buffer.charge(1, at)?;
+        self.buffer.charge(T::WIDTH, at)?;
         T::read(self.buffer, at, self.depth)
     }
 

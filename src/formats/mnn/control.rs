@@ -36,8 +36,9 @@ impl<'a> Reader<'a> {
                 graph
             });
             // Binding visits every input and output of the graphs, and many ops may share them.
-            let ports = |&graph: &GraphId| self.model[graph].inputs.len() + self.model[graph].outputs.len();
-            if self.buffer.charge(linked.iter().flatten().map(ports).sum(), parameter.position()).is_none() {
+            let graphs = linked.iter().flatten().map(|&graph| &self.model[graph]);
+            let ports = graphs.flat_map(|graph| graph.inputs.iter().chain(&graph.outputs));
+            if self.buffer.charge(ports.map(|&id| self.model[id].name.len()).sum(), parameter.position()).is_none() {
                 return;
             }
             let plan = match linked {

@@ -61,9 +61,9 @@ impl Tensors<'_> {
             return None;
         };
         let (id, written) = current.filter(|&(_, written)| !(written && writes)).unwrap_or_else(|| {
-            let name = self.names[index].clone().filter(|name| !name.is_empty());
-            let name = name.unwrap_or_else(|| format!("%{index}").into());
-            (reader.model.add_numbered_tensor(self.graph, &name), false)
+            let name = reader.buffer.copy_of(self.names[index].as_deref().unwrap_or_default());
+            let name = if name.is_empty() { &format!("%{index}") } else { name };
+            (reader.model.add_numbered_tensor(self.graph, name), false)
         });
         *current = Some((id, written || writes));
         Some(id)

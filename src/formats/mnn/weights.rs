@@ -85,7 +85,7 @@ impl Reader<'_> {
             return;
         }
         let owner = op.output(0).filter(|_| op.name.is_empty()).map_or(&op.name, |id| &self.model[id].name);
-        let name = format!("{owner}.{role}");
+        let name = format!("{}.{role}", self.buffer.copy_of(owner));
         let id = self.model.add_numbered_tensor(graph, &name);
         let tensor = self.model.tensor_mut(id);
         tensor.set_sizes(sizes.iter().copied());

@@ -158,10 +158,8 @@ impl<'a> Reader<'a> {
                 "CONVERSION_METADATA" => {
                     let metadata = Buffer::new(bytes);
                     let version = metadata.root().and_then(|root| root.table(0)).map(|environment| environment.text(0));
-                    self.model.add_property(
-                        "TensorFlow version",
-                        version.unwrap_or_default().chars().take(32).collect::<String>(),
-                    );
+                    self.model
+                        .add_property("TensorFlow", version.unwrap_or_default().chars().take(32).collect::<String>());
                 }
                 _ => self.model.add_property(name.into_owned(), format!("{} bytes", bytes.len())),
             }
@@ -178,7 +176,10 @@ impl<'a> Reader<'a> {
                 )
             };
             let [inputs, outputs] = [0, 1].map(|slot| signature.vector(slot).iter().map(describe).join(", "));
-            let text = format!("graph {}; takes {inputs}; gives {outputs}", self.model.graphs[index].name);
+            let text = format!(
+                "graph {}; takes {inputs}; gives {outputs}",
+                self.buffer.copy_of(&self.model.graphs[index].name)
+            );
             self.model.add_property(format!("signature {}", signature.text(2)), text);
         }
         self.damage.check(self.buffer, || "the metadata".into());

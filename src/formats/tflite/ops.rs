@@ -34,7 +34,7 @@ impl<'a> Reader<'a> {
         let [inputs, outputs] = [INPUTS, OUTPUTS].map(|slot| self.tensor_list(table, slot));
         CATALOG.connect(&mut op, inputs, outputs);
         // Ops have no names. A result's name lists the TensorFlow ops that were fused into it.
-        let first_source = op.output(0).and_then(|id| self.model[id].name.split(';').next());
+        let first_source = op.output(0).and_then(|id| self.buffer.copy_of(&self.model[id].name).split(';').next());
         op.scope = first_source.and_then(|name| name.rsplit_once('/')).map(|(scope, _)| scope.to_owned());
 
         let mut free_options = self.data(table, CUSTOM_OPTIONS, LARGE_CUSTOM_OPTIONS).unwrap_or_default();

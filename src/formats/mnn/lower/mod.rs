@@ -99,6 +99,7 @@ fn variant(node: &Node) -> Option<Label> {
                 "AveragePool"
             }
         }
+        "ConvertTensor" => return Some(format!("To {}", options.text("dest")).into()),
         "LayerNorm" if options.flag("useRMSNorm") => "RMSNorm",
         "Extra" | "Plugin" => {
             return Some(options.text("type").to_owned().into()).filter(|name: &Label| !name.is_empty());

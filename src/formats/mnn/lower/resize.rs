@@ -84,7 +84,7 @@ fn by_size_input(data: &Form, list: &Form, every_axis: bool) -> Option<Plan> {
             "The size input holds two floats. MNN reads any two values as the output's height and width, even if they \
              are scales: scales of [2, 2] give a 2×2 image, without a message.",
             format!(
-                "Export the Resize without `axes`, with one scale for each of the {rank} axes, such as [1, 1, 2, 2]."
+                "Export the Resize without the axes attribute, with one scale for each of the {rank} axes, such as [1, 1, 2, 2]."
             ),
         ));
         values = plan.push(Semantics::cast(values, DType::Int32));
@@ -99,12 +99,12 @@ fn wrong_length(rank: i64, length: i64) -> Problem {
          segfaults in the next convolution."
     );
     let help = if length == 0 {
-        "The converter kept the Resize's empty `sizes` in place of its `scales`. Remove the empty input from the ONNX \
+        "The converter kept the Resize's empty sizes input in place of its scales. Remove the empty input from the ONNX \
          model, or convert with MNN 3.6 or later."
             .to_owned()
     } else {
         format!(
-            "Export the Resize with {rank} sizes or scales, batch and channels included, and without `axes`, which the converter drops."
+            "Export the Resize with {rank} sizes or scales, batch and channels included, and without the axes attribute, which the converter drops."
         )
     };
     Problem::new(ProblemKind::ResizeSize, Severity::Error, message, help)
