@@ -2,7 +2,7 @@
 
 use super::on_activations;
 use crate::checks::{Context, Finding, Rule, flow, name_axes};
-use crate::model::{DType, OpId, ProblemKind, Semantics, Severity, TensorId, Unary};
+use crate::model::{Category, DType, OpId, ProblemKind, Semantics, Severity, TensorId, Unary};
 use crate::shapes::{AxesKind, Role};
 
 pub static RULE: Rule = Rule {
@@ -41,7 +41,7 @@ fn check(context: &Context) -> Vec<Finding> {
     findings
 }
 
-/// The op that applies the single number to a whole tensor again, unless that is part of quantising it.
+/// The op that treats the single number as a tensor of features, unless that is part of quantising one.
 fn spreads_back(context: &Context, reduction: OpId) -> Option<OpId> {
     let is_float = |tensor: TensorId| context.shapes[tensor].dtype.is_some_and(DType::is_float);
     let is_single = |tensor: TensorId| context.shape(tensor).is_some_and(|shape| shape.sizes().all(|size| size.is(1)));
@@ -52,11 +52,16 @@ fn spreads_back(context: &Context, reduction: OpId) -> Option<OpId> {
             .iter()
             .any(|step| matches!(step, Semantics::Map { function: Unary::Round | Unary::Quantize, .. }))
     };
-    let user = *readers.iter().find(|&&op| {
-        context.model[op]
-            .output_tensors()
-            .any(|output| is_float(output) && context.shape(output).is_some() && !is_single(output))
-    })?;
+    let uses_as_features = |&op: &OpId| {
+        let is_layer = |step: &Semantics| {
+            step.category() == Category::Layer || matches!(step, Semantics::Map { function: Unary::Sigmoid, .. })
+        };
+        let spreads = |output| is_float(output) && context.shape(output).is_some() && !is_single(output);
+        context.shapes[op].conflict.is_some()
+            || context.steps(op).iter().any(is_layer)
+            || context.model[op].output_tensors().any(spreads)
+    };
+    let user = readers.iter().copied().find(uses_as_features)?;
     let next = context.model[user].output_tensors().flat_map(|output| context.model.consumers(output));
     (!readers.iter().chain(next).any(quantises)).then_some(user)
 }

@@ -28,11 +28,7 @@ fn judge(context: &Context, op: OpId, fact: &BroadcastFact) -> Option<Finding> {
         return None;
     };
     let (low, high) = if a.shape.len() < b.shape.len() { (a, b) } else { (b, a) };
-    let is_arithmetic = matches!(
-        function,
-        Binary::Add | Binary::Sub | Binary::Mul | Binary::Div | Binary::SquaredDifference | Binary::Pow | Binary::Prelu
-    );
-    if low.shape.len() == high.shape.len() || !is_arithmetic {
+    if low.shape.len() == high.shape.len() {
         return None;
     }
     let (low_name, high_name) = (operand_name(context, low), operand_name(context, high));
@@ -53,11 +49,17 @@ fn judge(context: &Context, op: OpId, fact: &BroadcastFact) -> Option<Finding> {
     let is_activation = |operand: &Aligned| {
         operand.tensor.is_some_and(|tensor| context.shapes[tensor].dependence == Dependence::Values)
     };
-    if !fact.outgrows_operands()
-        || !is_activation(low)
-        || !is_activation(high)
-        || keepdims::shifted(context, fact).is_some()
-    {
+    let is_batch = |operand: &Aligned| operand.stretched.iter().any(|&column| result[column].role == Some(Role::Batch));
+    let is_suspect = match function {
+        Binary::Add | Binary::Sub | Binary::SquaredDifference => {
+            (is_activation(low) || low.is_constant) && is_activation(high)
+        }
+        // Times a constant, this is how scales and rotary tables are applied.
+        Binary::Mul | Binary::Div | Binary::Pow => is_activation(low) && is_activation(high),
+        // Comparisons, minima and maxima make masks and overlaps, unless they pair up samples.
+        _ => is_batch(low) && is_batch(high),
+    };
+    if !fact.outgrows_operands() || !is_suspect || keepdims::shifted(context, fact).is_some() {
         return None;
     }
     if before_reshaping(context, low.tensor?) == before_reshaping(context, high.tensor?) {
