@@ -44,17 +44,10 @@ pub(super) fn rule_names() -> PossibleValuesParser {
 fn parse_input(text: &str) -> Result<(String, Vec<Option<i64>>), String> {
     let (name, shape) =
         text.rsplit_once('=').ok_or("write the input's name, then =, then its sizes: image=1x3x224x224")?;
-    let sizes = shape.trim().trim_matches(['[', ']']);
-    let size = |size: &str| if size.trim() == "?" { Ok(None) } else { parse_size(size).map(Some) };
-    let sizes = if sizes.is_empty() { Ok(Vec::new()) } else { sizes.split(['x', 'X', '×', ',']).map(size).collect() };
-    Ok((name.to_owned(), sizes?))
+    Ok((name.to_owned(), InputSizes::parse_shape(shape)?))
 }
 
 fn parse_dim(text: &str) -> Result<(String, i64), String> {
     let (name, size) = text.rsplit_once('=').ok_or("write the symbol, then =, then its value: batch=4")?;
-    Ok((name.to_owned(), parse_size(size)?))
-}
-
-fn parse_size(text: &str) -> Result<i64, String> {
-    text.trim().parse().ok().filter(|&size| size >= 0).ok_or_else(|| format!("`{text}` is not a size"))
+    Ok((name.to_owned(), InputSizes::parse_size(size)?))
 }

@@ -105,8 +105,11 @@ impl<'a> Engine<'a> {
     fn run_op(&mut self, id: OpId) {
         let op = &self.model[id];
         let mut facts = Facts { reach: self.reach, ..Facts::default() };
-        let inherited =
-            op.input_tensors().find_map(|input| self.result[input].unknown.filter(|u| u.reason != Reason::NotFollowed));
+        let unknowns = op
+            .input_tensors()
+            .filter_map(|input| self.result[input].unknown)
+            .filter(|unknown| unknown.reason != Reason::NotFollowed);
+        let inherited = unknowns.min_by_key(|unknown| unknown.reason != Reason::Failed);
         let here = |reason| Unknown { place: Place::Op(id), reason };
         let chosen = match &op.lowering {
             Lowering::Late(choose) => choose(&op.inputs.iter().map(|port| self.form(port.tensor)).collect::<Vec<_>>()),
@@ -126,16 +129,18 @@ impl<'a> Engine<'a> {
         let inputs = || op.input_tensors().map(|input| &self.result[input]);
         let layout = plan.and_then(|plan| plan.layout).or_else(|| inputs().find_map(|input| input.layout));
         let basis = inputs().map(|input| input.basis).max().unwrap_or_default().min(Basis::FromDeclared);
-        let reads_values =
-            inputs().any(|input| input.dependence == Dependence::Values && input.dtype.is_some_and(|d| !d.is_float()));
-        let loose = inherited.unwrap_or(here(match plan.and_then(|plan| plan.steps.last()) {
-            Some(Semantics::If { .. } | Semantics::Either { .. }) => Reason::BranchesDiffer,
-            Some(Semantics::Loop { .. } | Semantics::While { .. } | Semantics::Scan { .. }) => Reason::ChangesInLoop,
-            _ if reads_values || inputs().skip(1).any(|input| input.dependence == Dependence::Values) => {
-                Reason::DependsOnValues
+        let may_give_sizes = |input: &Info| {
+            input.dependence == Dependence::Values
+                && (input.rank() < Some(2) || input.dtype.is_some_and(|dtype| !dtype.is_float()))
+        };
+        let loose = inherited.unwrap_or_else(|| match plan.and_then(|plan| plan.steps.last()) {
+            Some(Semantics::If { .. } | Semantics::Either { .. }) => here(Reason::BranchesDiffer),
+            Some(Semantics::Loop { .. } | Semantics::While { .. } | Semantics::Scan { .. }) => {
+                here(Reason::ChangesInLoop)
             }
-            _ => inputs().find_map(Info::why_unknown).map_or(Reason::TooComplex, |_| Reason::DependsOnValues),
-        }));
+            _ if inputs().any(may_give_sizes) => here(Reason::DependsOnValues),
+            _ => inputs().find_map(Info::why_unknown).unwrap_or(here(Reason::TooComplex)),
+        });
         let mut results = results.into_iter();
         for port in &op.outputs {
             let result = results.next().flatten();

@@ -31,6 +31,17 @@ pub enum InputSizesError {
 }
 
 impl InputSizes {
+    /// Reads `1x3x?x224` or `[1, 3, ?, 224]`, where `?` leaves a size open.
+    pub fn parse_shape(text: &str) -> Result<Vec<Option<i64>>, String> {
+        let sizes = text.trim().trim_matches(['[', ']']);
+        let size = |size: &str| if size.trim() == "?" { Ok(None) } else { Self::parse_size(size).map(Some) };
+        if sizes.is_empty() { Ok(Vec::new()) } else { sizes.split(['x', 'X', '×', ',']).map(size).collect() }
+    }
+
+    pub fn parse_size(text: &str) -> Result<i64, String> {
+        text.trim().parse().ok().filter(|&size| size >= 0).ok_or_else(|| format!("`{text}` is not a size"))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.inputs.is_empty() && self.dims.is_empty()
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::engine::Engine;
 use super::value::MAX_VALUES;
 use super::*;
-use crate::model::{Clash, DType, MAX_RANK, Operand, Severity, Type};
+use crate::model::{Category, Clash, DType, MAX_RANK, Operand, Severity, Type};
 
 /// Why a rule gives no shape.
 pub(super) enum Stop {
@@ -63,8 +63,15 @@ impl<'s, 'a> Step<'s, 'a> {
             [] => step.earlier.pop().map(|(results, _)| results.into_iter().map(Some).collect()).unwrap_or_default(),
             listed => listed.iter().map(|output| step.get(output)).collect(),
         };
-        if step.facts.conflict.is_some() || plan.problems.iter().any(|problem| problem.severity == Severity::Error) {
-            let unknown = Some(step.unknown(Reason::Failed));
+        // Nothing runs after a failed op, so nothing is said of it. A branch may yet avoid that op.
+        let is_control = plan.steps.iter().any(|semantics| semantics.category() == Category::Control);
+        let upstream_failure = inherited.filter(|unknown| unknown.reason == Reason::Failed && !is_control);
+        if upstream_failure.is_some() {
+            step.facts.conflict = None;
+        }
+        let fails =
+            step.facts.conflict.is_some() || plan.problems.iter().any(|problem| problem.severity == Severity::Error);
+        if let unknown @ Some(_) = upstream_failure.or(fails.then(|| step.unknown(Reason::Failed))) {
             outputs.resize(step.engine.model[op].outputs.len(), None);
             for output in &mut outputs {
                 let dtype = output.as_ref().and_then(|info| info.dtype);

@@ -6,7 +6,7 @@ use crate::shapes::Role;
 
 pub static RULE: Rule = Rule {
     name: "conv-mismatch",
-    what: "A convolution's input has other channels than its filter takes, or a window does not fit its input.",
+    what: "A convolution's input has other channels than its filter takes.",
     why: "Some runtimes load the model and fail at the first run. TNN and ncnn do not check, and read out of bounds.",
     example: "A layer is pruned to 12 channels, and the next filter is still [32, 16, 3, 3].",
     fix: "Feed the layout that the op expects, or change the filter and the group count to match.",
@@ -28,7 +28,7 @@ fn check(context: &Context) -> Vec<Finding> {
                 format!("Axis {axis} of the input has the size that the filter takes, so the layout is probably wrong. Transpose the input.")
             }
             ([input, _], _) => format!("Make the filter and the group count take {} channels, or correct the layer before.", input.axis.size),
-            _ => "Use a larger input, more padding or a smaller window, and check the input's rank.".into(),
+            _ => RULE.fix.into(),
         };
         (format!("cannot run: {}", conflict.detail), help)
     })

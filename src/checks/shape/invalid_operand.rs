@@ -5,11 +5,15 @@ use crate::model::Clash;
 
 pub static RULE: Rule = Rule {
     name: "invalid-operand",
-    what: "An op is given an axis, an order or a list that does not suit its input's rank.",
-    why: "The runtime refuses the op, or indexes out of bounds. The cause is usually an earlier op that dropped or added an axis.",
+    what: "An op is given an axis, an index, a list or a window that does not suit its input.",
+    why: "The runtime refuses the op, or indexes out of bounds. The cause is usually an earlier op that dropped or added an axis, or an input that is too small.",
     example: "Transpose with perm [0, 2, 1, 3] on a tensor of rank 3.",
     fix: "Correct the attribute, or restore the axis that was lost.",
-    messages: &["Invalid attribute perm", "does not align with rank of input data"],
+    messages: &[
+        "Invalid attribute perm",
+        "does not align with rank of input data",
+        "indices element out of data bounds",
+    ],
     check,
 };
 

@@ -71,6 +71,10 @@ impl Dim {
     }
 
     fn floor_div_by_number(&self, divisor: i64) -> Option<Dim> {
+        // (-n)//k reads better as -((n + k - 1)//k), and then meets the same size computed that way.
+        if self.terms()?.iter().all(|term| term.coefficient < 0 || term.factors.is_empty()) {
+            return Some(-&(-self + (divisor - 1)).floor_div(&divisor.into()));
+        }
         let (mut whole, mut rest) = (Vec::new(), Vec::new());
         for term in self.terms()?.iter() {
             // A constant is split so that what stays is in 0..divisor; other terms move out whole or not at all.

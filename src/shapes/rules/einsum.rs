@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::elementwise::{broadcast, operand_of};
 use crate::model::{Broadcast, Clash, Operand};
 use crate::shapes::step::{Rule, Step, Stop};
-use crate::shapes::{BroadcastKind, Reason, Side};
+use crate::shapes::{BroadcastKind, Dim, Reason, Side};
 
 pub fn einsum(step: &mut Step, equation: &str, operands: &[Operand]) -> Rule {
     let equation = equation.replace(' ', "").replace("...", ".");
@@ -34,6 +34,8 @@ pub fn einsum(step: &mut Step, equation: &str, operands: &[Operand]) -> Rule {
                 uses += count;
                 if side.axis.size.is(1) {
                     side = earlier;
+                } else if [&earlier, &side].iter().all(|one| one.axis.size.equals(&Dim::ONE).is_none()) {
+                    side.axis = side.axis.resized(side.axis.size.greater(&earlier.axis.size));
                 } else if !earlier.axis.size.is(1) {
                     let describe =
                         |a: &_, b: &_| format!("index {letter} has size {a} in one operand and {b} in another");

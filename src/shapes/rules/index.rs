@@ -13,8 +13,16 @@ pub fn gather(step: &mut Step, input: &Operand, indices: &Operand, axis: &Operan
         return unknown_sizes((shape.len() + own.len()).saturating_sub(1));
     };
     let axis = step.axis(axis, shape.len())?;
+    let size = shape[axis].size.int().and_then(|size| usize::try_from(size).ok());
+    let outside = size
+        .zip(step.ints(indices))
+        .and_then(|(size, all)| all.into_iter().find(|&index| position(index, size).is_none()));
+    if let Some(index) = outside {
+        let detail = format!("index {index} is outside axis {axis} of {shape}");
+        return Err(step.fail_between(Clash::Operand, detail, vec![step.side(input, &shape[axis])]));
+    }
     let values = values.filter(|_| batch_dims == 0).and_then(|values| {
-        let size = usize::try_from(shape[axis].size.int()?).ok()?;
+        let size = size?;
         let positions =
             step.ints(indices)?.into_iter().map(|index| position(index, size)).collect::<Option<Vec<_>>>()?;
         Picks::all(&shape)?.keep(axis, positions)?.from(&values)

@@ -54,6 +54,9 @@ pub fn join_along(step: &mut Step, parts: &[(Option<TensorId>, Info)], axis: Opt
         let fits = shape.len() == first.len();
         if is_empty(shape) && !is_empty(first) && (!fits || shape[axis].size.is(0)) {
             continue;
+        } else if is_empty(shape) && !is_empty(first) {
+            // Some runtimes skip it and others refuse it.
+            return unknown_sizes(rank);
         } else if !fits {
             return Err(step.fail(Clash::Concat, format!("{first} and {shape} have different ranks")));
         }

@@ -106,8 +106,8 @@ fn span(size: &Dim, start: Option<&Axis>, end: Option<&Axis>, stride: i64) -> (D
     let distance = if stride > 0 { &last - &first } else { &first - &last };
     let distance = match start.and_then(|start| start.size.int()) {
         _ if stride > 0 && first.is(0) => distance,
-        // Clamping the start changes nothing here, and leaving it out gives `max(seq - 2, 0)` for `[2:]`.
-        Some(skipped @ 1..ENDLESS) if stride > 0 => (last - skipped).greater(&0.into()),
+        // In this form `[2:]` and `[:2]` add up to the whole again, as they must when a tensor is rolled.
+        Some(skipped @ 1..ENDLESS) if stride > 0 => &last - &last.lesser(&skipped.into()),
         _ => distance.greater(&0.into()),
     };
     (first, distance.ceil_div(&stride.saturating_abs().into()))

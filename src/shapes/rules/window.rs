@@ -21,7 +21,7 @@ impl Image {
                 (Some(batch), channel, spatial)
             }
             (Channels::Leading, [channel, spatial @ ..]) => (None, channel, spatial),
-            _ => return Err(step.fail(Clash::Conv, format!("the input {shape} has too few axes to be an image"))),
+            _ => return Err(step.fail(Clash::Operand, format!("the input {shape} has too few axes to be an image"))),
         };
         Ok(Self { batch: batch.cloned(), channel: channel.clone(), spatial: spatial.to_vec(), order })
     }
@@ -50,7 +50,7 @@ impl Image {
             return Ok(());
         }
         Err(step.fail(
-            Clash::Conv,
+            Clash::Operand,
             format!("the window has {count} spatial axes, but the input has {}", self.spatial.len()),
         ))
     }
@@ -92,7 +92,7 @@ fn kernel(step: &mut Step, conv: &Conv) -> Rule<Kernel> {
             (Some(inputs.clone()), all_groups(outputs), sizes)
         }
         (FilterOrder::Depthwise, [_, sizes @ .., outputs]) => (None, outputs.clone(), sizes),
-        _ => return Err(step.fail(Clash::Conv, format!("the filter {shape} has too few axes"))),
+        _ => return Err(step.fail(Clash::Operand, format!("the filter {shape} has too few axes"))),
     };
     Ok(Kernel {
         inputs: inputs.map(|axis| step.side(weights, &axis)),
@@ -182,7 +182,7 @@ fn stride_along(step: &mut Step, window: &Window, kernel: &Dim, axis: usize) -> 
     let (stride, dilation) = (*window.strides.get(axis).unwrap_or(&1), *window.dilations.get(axis).unwrap_or(&1));
     if stride < 1 || dilation < 1 {
         return Err(step.fail(
-            Clash::Conv,
+            Clash::Operand,
             format!("the stride is {stride} and the dilation {dilation}; both must be at least 1"),
         ));
     }
@@ -216,7 +216,7 @@ fn slide(step: &mut Step, input: &Operand, spatial: &[Axis], kernel: &[Dim], win
             return Ok(axis.resized(Dim::UNKNOWN));
         }
         let detail = format!("the window spans {reach}, but the padded input has only {} there", &room + &reach);
-        Err(step.fail_between(Clash::Conv, detail, vec![step.side(input, axis)]))
+        Err(step.fail_between(Clash::Operand, detail, vec![step.side(input, axis)]))
     };
     spatial.iter().zip(kernel).enumerate().map(along).collect()
 }
