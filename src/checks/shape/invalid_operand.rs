@@ -18,6 +18,12 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(context: &Context) -> Vec<Finding> {
-    context
-        .conflicts(&RULE, Clash::Operand, |_, conflict| (format!("cannot run: {}", conflict.detail), RULE.fix.into()))
+    context.conflicts(&RULE, Clash::Operand, |_, conflict| {
+        let help = if conflict.sides.is_empty() {
+            RULE.fix
+        } else {
+            "Feed a larger input, or change the op to suit this one."
+        };
+        (format!("cannot run: {}", conflict.detail), help.into())
+    })
 }
