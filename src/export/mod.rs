@@ -13,6 +13,8 @@ use crate::scene::{FONT, Lights, Marks, Palette, Scene};
 const MARGIN: f64 = 28.0;
 /// Viewers refuse images much larger than this.
 const LONGEST_PNG_SIDE: f64 = 32_000.0;
+/// Some refuse half that, which is not worth it for sharpness alone.
+const LONGEST_DENSE_SIDE: f64 = 8_000.0;
 const MOST_PNG_PIXELS: f64 = 60e6;
 /// Below this scale not even the ops' types could be read.
 const SMALLEST_PNG_SCALE: f64 = 0.35;
@@ -65,7 +67,7 @@ pub fn png(scene: &Scene, marks: &Marks, dark: bool) -> Result<Vec<u8>, Error> {
         return Err(Error::TooLarge(size));
     }
     let svg = svg_at(scene, marks, dark, scale.min(1.0));
-    let density = if scale >= 2.0 { 2 } else { 1 };
+    let density = if scale >= 2.0 && size.width.max(size.height) <= LONGEST_DENSE_SIDE { 2 } else { 1 };
 
     let fonts = usvg::FontdbResolver::new(|| {
         let mut fonts = usvg::fontdb::Database::new();

@@ -11,8 +11,10 @@ pub(super) enum Part {
     Entry {
         net: u32,
     },
-    /// Where a net leaves through the border.
-    Exit,
+    /// Where a net leaves through the border. A result ends at a node that leads nowhere.
+    Exit {
+        is_result: bool,
+    },
     Stub {
         net: u32,
         resumes: bool,
@@ -24,7 +26,7 @@ pub(super) enum Part {
 impl Part {
     /// Whether this is only a point on an edge.
     pub fn is_point(self) -> bool {
-        matches!(self, Part::Entry { .. } | Part::Exit | Part::Bend)
+        matches!(self, Part::Entry { .. } | Part::Exit { .. } | Part::Bend)
     }
 }
 
@@ -98,11 +100,15 @@ pub(super) fn split(diagram: &Diagram) -> Vec<Level> {
         .map(|(index, node)| (Level::of(node.group), End::at(levels[Level::of(node.group)].add(Part::Node(index)))))
         .collect();
 
+    let mut leads_on = vec![false; diagram.nodes.len()];
+    diagram.nets.iter().for_each(|net| leads_on[net.source as usize] = true);
+
     let mut to_enter = Vec::new();
     for (index, net) in (0..).zip(&diagram.nets) {
         // `outermost` is the highest level round the source that the net has climbed out to so far.
         let (mut outermost, source) = homes[net.source as usize];
         levels[outermost].start_wire(index, source);
+        let is_result = net.targets.last().is_some_and(|&target| !leads_on[target as usize]);
         for &target in &net.targets {
             let (home, end) = homes[target as usize];
             let mut level = home;
@@ -112,7 +118,7 @@ pub(super) fn split(diagram: &Diagram) -> Vec<Level> {
                     level = levels[level].parent;
                 } else {
                     let inner = &mut levels[outermost];
-                    let port = inner.add(Part::Exit);
+                    let port = inner.add(Part::Exit { is_result });
                     inner.extend_wire(End::at(port));
                     let source = End { part: inner.place, port };
                     outermost = inner.parent;

@@ -217,7 +217,7 @@ impl Context<'_> {
             Part::Node(node) => self.size(self.diagram.nodes[node as usize].size),
             Part::Stub { net, .. } => self.size((self.stub_size)(net)),
             Part::Group(group) => return self.frame(group).rect,
-            Part::Entry { .. } | Part::Exit | Part::Bend => Size::default(),
+            Part::Entry { .. } | Part::Exit { .. } | Part::Bend => Size::default(),
         };
         Rect::at(Point::new(-size.width / 2.0, 0.0), size)
     }

@@ -85,7 +85,7 @@ fn balance(level: &Level, successors: &Lists, order: &[u32], is_main: &[bool]) -
         ranks[part as usize] = earliest(&ranks, part);
     }
     let bottom = ranks.iter().copied().max().unwrap_or(0);
-    for (rank, _) in ranks.iter_mut().zip(&level.parts).filter(|(_, part)| **part == Part::Exit) {
+    for (rank, _) in ranks.iter_mut().zip(&level.parts).filter(|(_, part)| matches!(part, Part::Exit { .. })) {
         *rank = bottom + 1;
     }
 

@@ -38,7 +38,7 @@ pub(super) fn route(layers: &Layers, title: Option<Size>, direction: Direction, 
     let mut y = 0.0;
     for rank in 0..layers.rows.count() {
         let row = &layers.rows[rank];
-        let is_exit_row = row.first().is_some_and(|&vertex| layers.vertex(vertex).part == Part::Exit);
+        let is_exit_row = row.first().is_some_and(|&vertex| matches!(layers.vertex(vertex).part, Part::Exit { .. }));
         let mut thickness = row.iter().map(|&vertex| router.thickness(vertex)).fold(0.0, f64::max);
         if rank == 0 {
             thickness = header;
@@ -207,7 +207,7 @@ impl<'a> Router<'a> {
             Part::Node(node) => self.out.nodes[node as usize] = rect,
             Part::Group(group) => self.out.groups[group as usize].rect = rect,
             Part::Stub { net, resumes } => self.out.stubs.push(Stub { net, rect, resumes }),
-            Part::Entry { .. } | Part::Exit | Part::Bend => {}
+            Part::Entry { .. } | Part::Exit { .. } | Part::Bend => {}
         }
         let fan = self.fan_height(index);
         let widest = vertex.left.max(vertex.right);

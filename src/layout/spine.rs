@@ -37,7 +37,7 @@ struct Branch {
     /// The rows that it and its links to the spine reach.
     top: u32,
     bottom: u32,
-    /// The side, summed, of the group ports on the spine that it is tied to.
+    /// Below 0 if the ports that it is tied to want it on the left, above 0 if on the right.
     pull: i32,
     boxes: usize,
 }
@@ -65,10 +65,8 @@ pub(super) fn lanes(layers: &Layers) -> (Vec<i32>, usize) {
             let crossings: u32 = tied[side][branch.top as usize..branch.bottom as usize].iter().skip(1).sum();
             (crossings, boxes().map(|vertex| standing[side][vertex.rank as usize]).sum::<u32>())
         };
-        // Labels lie right of the spine, so on the left a skip can stay closer to it. What leaves the group goes
-        // right, out of the way of what enters it.
-        let leaves = vertices.iter().any(|&vertex| layers.vertex(vertex).part == Part::Exit);
-        let side = usize::from(branch.pull.cmp(&0).then_with(|| cost(0).cmp(&cost(1))).then(leaves.cmp(&true)).is_ge());
+        // Labels lie right of the spine, so on the left a skip can stay closer to it.
+        let side = usize::from(branch.pull.cmp(&0).then_with(|| cost(0).cmp(&cost(1))).is_gt());
         if branch.pull == 0 {
             ties[at].iter().for_each(|&rank| tied[side][rank as usize] += 1);
         }
@@ -92,6 +90,12 @@ fn find_branches(layers: &Layers) -> (Vec<u32>, Vec<Branch>, Lists) {
         members.push(seed);
         while let Some(&vertex) = members.get(branch.vertices.end) {
             branch.vertices.end += 1;
+            // What passes from group to group keeps to the left in all of them; results get out of its way.
+            branch.pull += match layers.vertex(vertex).part {
+                Part::Exit { is_result: true } => 1,
+                Part::Entry { .. } | Part::Exit { .. } => -1,
+                _ => 0,
+            };
             branch.boxes += usize::from(!layers.vertex(vertex).part.is_point());
             let above = layers.links_above(vertex).map(|link| (link.from, layers.outlets[link.outlet as usize].offset));
             for (other, offset) in above.chain(layers.links_below(vertex).map(|link| (link.to, link.to_offset))) {
@@ -99,7 +103,7 @@ fn find_branches(layers: &Layers) -> (Vec<u32>, Vec<Branch>, Lists) {
                 (branch.top, branch.bottom) = (branch.top.min(rank), branch.bottom.max(rank));
                 if layers.is_on_spine(other) {
                     ties.push((branches.len() as u32, rank));
-                    branch.pull += i32::from(offset > 0.0) - i32::from(offset < 0.0);
+                    branch.pull += 2 * (i32::from(offset > 0.0) - i32::from(offset < 0.0));
                 } else if !std::mem::replace(&mut is_taken[other as usize], true) {
                     members.push(other);
                 }

@@ -103,7 +103,7 @@ impl Cast {
         cast.add_ops(outline, view);
         cast.add_edges(model, outline, view);
         cast.merge_parallel_edges(analysis);
-        cast.settle_terminals();
+        cast.settle_terminals(model);
         cast.host_rows(model, outline, view);
         cast
     }
@@ -272,8 +272,9 @@ impl Cast {
     }
 
     /// Where many inputs or outputs belong to one frame, as a cache's do, moves them into it, next to their ops.
-    /// Left outside, each would add a line down the whole length of the frame.
-    fn settle_terminals(&mut self) {
+    /// Left outside, each would add a line down the whole length of the frame. A source that is no input of the graph
+    /// always goes next to its readers.
+    fn settle_terminals(&mut self, model: &Model) {
         let is_terminal =
             |node: u32| matches!(self.nodes[node as usize].subject, Subject::Sources(_) | Subject::Outputs(_));
         let outward = |node: u32| {
@@ -295,8 +296,14 @@ impl Cast {
             }
         }
         let members = Lists::new(self.frames.len(), homes.into_iter());
-        for frame in (0..members.count()).filter(|&frame| members[frame].len() > MOST_OUTSIDE) {
-            members[frame].iter().for_each(|&node| self.nodes[node as usize].frame = Some(frame));
+        for frame in 0..members.count() {
+            for &node in &members[frame] {
+                let node = &mut self.nodes[node as usize];
+                let is_stray = matches!(&node.subject, Subject::Sources(tensors) if !model[tensors[0]].is_input);
+                if is_stray || members[frame].len() > MOST_OUTSIDE {
+                    node.frame = Some(frame);
+                }
+            }
         }
     }
 

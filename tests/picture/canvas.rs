@@ -135,7 +135,7 @@ fn the_view_stays_put_through_a_reload() {
     let analysis = Arc::new(analyse_at(&transformer(41, Some(3)), &[("batch", 123_456_789)]));
     harness.state_mut().scene = Arc::new(Scene::build(&analysis, &View::unfolded(), None));
     harness.run_steps(2);
-    assert!(harness.get_by_label(&label).rect().min.distance(before.min) < 1.0);
+    assert!(harness.get_by_label(&label).rect().center_top().distance(before.center_top()) < 1.0);
 }
 
 #[test]

@@ -25,9 +25,16 @@ pub(super) enum Goal {
 #[derive(Clone, Copy)]
 struct Pin {
     item: Item,
-    /// From the corner of the item's handle.
+    /// From the [`anchor`] of the item's handle.
     offset: Point,
     pixel: Point,
+}
+
+/// The point of a handle that others are measured from: a group's chevron, and where the flow enters anything else.
+fn anchor(scene: &Scene, item: Item, handle: Rect) -> Point {
+    let direction = scene.view().direction;
+    let turned = handle.oriented(direction);
+    if let Item::Group(_) = item { handle.min } else { Point::new(turned.center().x, turned.min.y).oriented(direction) }
 }
 
 pub(super) struct Steering {
@@ -64,7 +71,7 @@ impl Steering {
     }
 
     pub fn release(&mut self) {
-        (self.goal, self.is_settled) = (None, true);
+        (self.goal, self.is_settled, self.pin) = (None, true, None);
     }
 
     pub fn pan(&mut self, pixels: Point) {
@@ -93,7 +100,7 @@ impl Steering {
 
     /// Keeps an item under the pointer in the next scene.
     pub fn pin(&mut self, scene: &Scene, item: Item, pixel: Point) {
-        let offset = scene.handle_of(item).map(|handle| self.camera.to_scene(pixel) - handle.min);
+        let offset = scene.handle_of(item).map(|handle| self.camera.to_scene(pixel) - anchor(scene, item, handle));
         self.pin = offset.map(|offset| Pin { item, offset, pixel });
     }
 
@@ -116,13 +123,18 @@ impl Steering {
         }
         let in_view = |item: &Item| old.handle_of(*item).is_some_and(|handle| handle.intersects(self.area()));
         let standing_still = |item: Item| {
-            Some(Pin { item, offset: Point::default(), pixel: self.camera.to_pixel(old.handle_of(item)?.min) })
+            Some(Pin {
+                item,
+                offset: Point::default(),
+                pixel: self.camera.to_pixel(anchor(old, item, old.handle_of(item)?)),
+            })
         };
         let bystanders =
             selected.filter(in_view).into_iter().chain(old.central_box(self.area())).filter_map(standing_still);
         let pinned = pin.into_iter().chain(bystanders).find_map(|pin| {
-            let handle = new.handle_of(old.counterpart(pin.item, new)?)?;
-            Some(Camera::pinning(handle.clamp(handle.min + pin.offset), pin.pixel, self.camera.zoom))
+            let item = old.counterpart(pin.item, new)?;
+            let handle = new.handle_of(item)?;
+            Some(Camera::pinning(handle.clamp(anchor(new, item, handle) + pin.offset), pin.pixel, self.camera.zoom))
         });
         self.camera = pinned.unwrap_or(self.camera);
         let focus = new.view().focus.filter(|&focus| old.view().focus != Some(focus));
