@@ -1,12 +1,12 @@
 //! Ops that run a sub-block. A sub-block reads and writes its parent's variables; here the writes become results.
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::super::desc::{Kind, OpDesc};
 use super::{Assembler, written_slots};
 use crate::model::{
-    AttributeValue, Call, GraphId, MAX_NESTING, Op, Operand, Plan, Port, Problem, Semantics, SequenceOp, Type,
+    AttributeValue, Call, GraphId, MAX_NESTING, Op, Operand, Plan, Port, Problem, Semantics, SequenceOp, TensorId, Type,
 };
 
 impl Assembler<'_> {
@@ -32,7 +32,8 @@ impl Assembler<'_> {
         }
         let results = self.results(desc, block);
         let mut plan = Plan::default();
-        let before: Vec<_> = results.iter().map(|name| self.value_before(op, &mut plan, name)).collect();
+        let slots = op.inputs.iter().enumerate().filter_map(|(slot, port)| Some((port.tensor?, slot))).collect();
+        let before: Vec<_> = results.iter().map(|name| self.value_before(op, &slots, &mut plan, name)).collect();
 
         let graph = self.builder.add_graph(format!("block {block}"));
         self.enter(block, graph);
@@ -74,14 +75,12 @@ impl Assembler<'_> {
     }
 
     /// What the name holds if the block does not run.
-    fn value_before(&self, op: &mut Op, plan: &mut Plan, name: &str) -> Operand {
+    fn value_before(&self, op: &mut Op, slots: &FxHashMap<TensorId, usize>, plan: &mut Plan, name: &str) -> Operand {
         match self.latest(name) {
-            Some(tensor) => {
-                Operand::Input(op.inputs.iter().position(|port| port.tensor == Some(tensor)).unwrap_or_else(|| {
-                    op.inputs.push(Port::new("Previous", tensor));
-                    op.inputs.len() - 1
-                }))
-            }
+            Some(tensor) => Operand::Input(slots.get(&tensor).copied().unwrap_or_else(|| {
+                op.inputs.push(Port::new("Previous", tensor));
+                op.inputs.len() - 1
+            })),
             None if self.kind(name) == Kind::Array => {
                 plan.push(SequenceOp::Construct { items: Vec::new(), dtype: Type::Unknown })
             }

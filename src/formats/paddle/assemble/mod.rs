@@ -127,8 +127,10 @@ impl<'a> Assembler<'a> {
 
     fn write_declared(&mut self, name: &str, var: Option<&Var>) -> TensorId {
         let graph = self.frame().graph;
-        let earlier = self.latest(name);
-        let id = self.builder.add_numbered_tensor(graph, name);
+        // Writes are numbered in the outermost block that has the name, so that a block never sees two alike.
+        let earlier = self.frames.iter().find(|frame| frame.latest.contains_key(name)).map(|frame| frame.graph);
+        let id = self.builder.add_numbered_tensor(earlier.unwrap_or(graph), name);
+        self.builder.tensor_mut(id).graph = graph;
         self.frame().latest.insert(name.to_owned(), id);
         let Some(var) = var else { return id };
         let tensor = self.builder.tensor_mut(id);

@@ -79,7 +79,7 @@ pub fn rule(name: &str) -> Option<Rule> {
 
 fn slice(n: &mut Node) -> Option<Operand> {
     let starts = n.argument("StartsTensor|StartsTensorList|starts")?;
-    let (axes, mut dropped) = (n.ints("axes"), n.ints("decrease_axis"));
+    let (axes, dropped) = (n.ints("axes"), n.ints("decrease_axis"));
     if n.is_array(&X) {
         let takes_one = n.op.title() == "slice_array_dense" || !dropped.is_empty();
         return takes_one.then(|| n.push(SequenceOp::At { sequence: X, position: starts }));
@@ -94,12 +94,11 @@ fn slice(n: &mut Node) -> Option<Operand> {
             .for_each(|(end, _)| *end = i32::MIN.into());
     }
     let gives_unit_vector = !n.dialect.scalar_slices && !dropped.is_empty() && n.rank(&X)? == dropped.len();
-    if gives_unit_vector {
-        dropped = &dropped[1..];
-    }
     let entries = axes.iter().zip(0..63).filter(|(axis, _)| dropped.contains(axis));
     let masks = SliceMasks { shrink: entries.map(|(_, entry)| 1 << entry).sum(), ..SliceMasks::default() };
-    n.give(Slice { input: X, starts, ends, axes: Operand::Ints(axes.to_vec()), steps, ends_are_lengths: false, masks })
+    let axes = Operand::Ints(axes.to_vec());
+    let result = n.push(Slice { input: X, starts, ends, axes, steps, ends_are_lengths: false, masks });
+    Some(n.unit_vector_if(gives_unit_vector, result))
 }
 
 fn crop(n: &mut Node) -> Option<Operand> {

@@ -1,6 +1,7 @@
 //! Matrix products, normalisation, embeddings, recurrent layers and the fused ops made of them.
 
 use super::node::{Node, Rule, X, dim};
+use super::reduce::with_size;
 use crate::model::{
     AxisFunction, AxisSpan, Binary, Category, Channels, Clash, DType, Operand, Output, Part, Semantics, Size, Type,
     Unary,
@@ -14,11 +15,19 @@ pub fn rule(name: &str) -> Option<Rule> {
             let transpose = [n.flag("trans_x|transpose_X|transpose_x"), n.flag("trans_y|transpose_Y|transpose_y")];
             let product = n.push(Semantics::MatMul { left: X, right: Y, transpose, dtype: layer_type(n) });
             let is_unit_vector = !n.dialect.scalar_reductions && n.rank(&Y) == Some(1) && n.rank(&X) == Some(1);
-            if is_unit_vector { n.give(Semantics::reshape(product, Operand::Ints(vec![1]))) } else { Some(product) }
+            Some(n.unit_vector_if(is_unit_vector, product))
         },
         "mul" => mul,
         "fc" => fully_connected,
-        "addmm" => |n| n.give(Semantics::matmul(n.input("X")?, n.input("Y")?)),
+        "linear_v2" => |n| {
+            let transpose = [false, n.flag("transpose_weight")];
+            n.give(Semantics::MatMul { left: X, right: Y, transpose, dtype: Type::Natural })
+        },
+        "swiglu" => |n| match n.input("y") {
+            Some(gate) => n.give(Semantics::elementwise(Binary::Other, [X, gate])),
+            None => n.give_shaped(Category::Activation, Output::new(X, with_size(-1, dim(-1) / 2))),
+        },
+        "addmm" | "baddbmm" => |n| n.give(Semantics::matmul(n.input("X")?, n.input("Y")?)),
         "dot" => |n| {
             let unit = (!n.dialect.scalar_reductions).then(|| 1.into());
             n.give_shaped(Category::Layer, Output::new(X, [Part::Span(X, 0, Some(-1))].into_iter().chain(unit)))
@@ -43,7 +52,8 @@ pub fn rule(name: &str) -> Option<Rule> {
             layer_norm(n, sum)
         },
         "rms_norm" => |n| {
-            let axes = Operand::Int(n.int("begin_norm_axis").unwrap_or(-1));
+            let axes =
+                Operand::Int(n.int("begin_norm_axis").unwrap_or(-(n.ints("normalized_shape").len().max(1) as i64)));
             n.give(Semantics::Along { input: X, function: AxisFunction::Scale, axes, span: AxisSpan::ToEnd })
         },
         "lrn" | "data_norm" => |n| {

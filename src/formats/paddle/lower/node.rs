@@ -121,6 +121,11 @@ impl<'a> Node<'a> {
         self.give(Semantics::formula(category, [output]))
     }
 
+    /// Runtimes without scalars give `[1]` in their place.
+    pub fn unit_vector_if(&mut self, lacks_scalars: bool, result: Operand) -> Operand {
+        if lacks_scalars { self.push(Semantics::reshape(result, Operand::Ints(vec![1]))) } else { result }
+    }
+
     /// Says what the outputs in a slot other than the first are.
     pub fn also(&mut self, names: &'static str, results: Vec<Operand>) {
         self.other_outputs.push((names, results));

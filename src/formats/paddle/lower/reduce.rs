@@ -32,8 +32,9 @@ pub fn rule(name: &str) -> Option<Rule> {
         },
         "arg_max" => |n| position(n, Reduction::ArgMax),
         "arg_min" => |n| position(n, Reduction::ArgMin),
-        "kthvalue" | "mode" => |n| {
-            let values = reduce(n, Reduction::Other, Operand::Int(n.int("axis").unwrap_or(-1)), Type::Natural)?;
+        "kthvalue" | "mode" | "max_with_index" | "min_with_index" => |n| {
+            let axes = if n.flag("flatten") { Operand::Absent } else { n.argument("axis|dim")? };
+            let values = reduce(n, Reduction::Other, axes, Type::Natural)?;
             n.also_shaped("Indices", Output::shaped_like(DType::Int64, values.clone()));
             Some(values)
         },
@@ -105,7 +106,7 @@ fn reduce(n: &mut Node, function: Reduction, axes: Operand, dtype: Type) -> Opti
         axes == Operand::Absent || count == Some(0) || count.is_some() && n.rank(&X) == count
     };
     let result = n.push(Semantics::Reduce { input: X, function, axes, keep_dims, empty: EmptyAxes::All, dtype });
-    if gives_unit_vector { n.give(Semantics::reshape(result, Operand::Ints(vec![1]))) } else { Some(result) }
+    Some(n.unit_vector_if(gives_unit_vector, result))
 }
 
 fn running(n: &mut Node) -> Option<Operand> {

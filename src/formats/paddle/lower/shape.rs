@@ -68,7 +68,11 @@ pub fn rule(name: &str) -> Option<Rule> {
             n.also("Out", vec![result.clone(); n.op.outputs.len()]);
             Some(result)
         },
-        "select_input" => |n| n.give(Semantics::Either { selector: n.input("Mask")?, choices: n.inputs("X") }),
+        "select_input" => |n| {
+            let selector = n.input("Mask")?;
+            let choices = Operand::inputs(n.op.inputs.len()).into_iter().filter(|input| *input != selector).collect();
+            n.give(Semantics::Either { selector, choices })
+        },
         "select_output" => |n| n.give(Semantics::Copies { input: X }),
         "write_back" => |n| n.give(Semantics::Copies { input: n.input("Src_LoDTensor|Src_LoDTensorArray")? }),
         "create_array" => |n| n.give(SequenceOp::Construct { items: Vec::new(), dtype: n.dtype("dtype").into() }),

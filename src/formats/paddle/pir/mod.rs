@@ -24,6 +24,10 @@ use crate::model::{
 static MAGIC: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"^\s*\{[\s\S]*"magic"\s*:\s*"pir""#).expect("valid"));
 static VERSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""version"\s*:\s*(\d+)"#).expect("valid"));
 
+/// In-place ops after which the front end may still use the operand.
+const OVERWRITING: [&str; 7] =
+    ["array_write_", "assign_out_", "assign_value_", "fill_", "increment_", "set_value_", "set_value_with_tensor_"];
+
 /// Paddle writes its keys in alphabetical order, which puts `base_code` first.
 fn head(bytes: &[u8]) -> String {
     Source::decode(&bytes[..bytes.len().min(1024)]).into_owned()
@@ -49,8 +53,11 @@ pub fn read(source: &Source) -> Result<Model, String> {
     builder.problems.extend(error.map(|error| Problem::damaged(format!("The end of the program is lost: {error}."))));
 
     let (values, weights, changed_from_inside) = Default::default();
-    let mut reader = Reader { builder, values, weights, changed_from_inside };
+    let mut reader = Reader { builder, values, weights, changed_from_inside, reads_left: source.bytes().len() };
     reader.block(block, GraphId::MAIN);
+    if reader.reads_left == 0 {
+        return Err("passes long lists of tensors to far more ops than any real model does".into());
+    }
     let Reader { mut builder, weights, changed_from_inside, .. } = reader;
     assemble::list_ends(&mut builder);
     // Records have no names, so they can only be matched with the complete list of parameters.
@@ -72,6 +79,8 @@ struct Reader {
     weights: BTreeMap<String, TensorId>,
     /// Arrays that a branch or a loop writes to without handing them back.
     changed_from_inside: FxHashSet<TensorId>,
+    /// One number can stand for a long vector, so a small file can describe a huge graph.
+    reads_left: usize,
 }
 
 impl Reader {
@@ -117,7 +126,9 @@ impl Reader {
     /// A value that nothing has defined gives a tensor with no source.
     fn operand(&mut self, graph: GraphId, id: i64) -> &[TensorId] {
         let undefined = || if id == 0 { Vec::new() } else { vec![self.builder.add_tensor(graph, format!("%{id}"))] };
-        self.values.entry(id).or_insert_with(undefined)
+        let tensors = self.values.entry(id).or_insert_with(undefined);
+        self.reads_left = self.reads_left.saturating_sub(tensors.len());
+        if self.reads_left == 0 { &[] } else { tensors }
     }
 
     /// Handles `combine` and `split` by renaming alone. False for any other op, and for one that needs to stay.
@@ -172,7 +183,7 @@ impl Reader {
         for (position, result) in source.results.iter().enumerate().filter(|_| title != "fetch") {
             op.outputs.extend(ports(signature::output_role(title, position), &self.define(graph, result)));
         }
-        if title.ends_with('_') {
+        if OVERWRITING.contains(&title) {
             self.overwrite(&op, graph, &source.operands);
         }
         self.structure(&mut op, graph, source.persistable);
