@@ -109,7 +109,7 @@ impl<'a, 'model> Pair<'a, 'model> {
         };
         let operand = [self.first, self.second].into_iter().find(is_general).filter(|_| self.fact.rank > rank)?;
         let predicate = format!("stretches {} to {}, of rank {}", self.described(operand), self.result, self.fact.rank);
-        let advice = format!("Merge adjacent axes until at most {rank} are left. {}", self.expand(operand));
+        let advice = format!("{} Or merge adjacent axes until at most {rank} are left.", self.expand(operand));
         Some(self.if_stretched(self.report(&predicate, advice), operand))
     }
 

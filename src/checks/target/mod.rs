@@ -47,8 +47,8 @@ impl Breach {
     fn standing_for(mut self, others: usize) -> Self {
         match others {
             0 => {}
-            1 => self.fact += ", as does 1 more op",
-            _ => self.fact += &format!(", as do {others} more ops"),
+            1 => self.fact += "; 1 more op is alike",
+            _ => self.fact += &format!("; {others} more ops are alike"),
         }
         self
     }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Breach, each_op, enforce, is_activation, numbers, with_shape};
 use crate::checks::{Context, Finding, Rule};
-use crate::model::{Binary, Category, DType, Number, OpId, Operand, Reduction, Semantics, Severity, TensorId, Unary};
+use crate::model::{Binary, Category, DType, OpId, Operand, Reduction, Semantics, Severity, TensorId, Unary};
 use crate::shapes::{AxesKind, Dim};
 
 pub static RULE: Rule = Rule {
@@ -54,13 +54,13 @@ fn check(context: &Context) -> Vec<Finding> {
     })
 }
 
-fn beyond_half(context: &Context, op: OpId, operand: &Operand) -> Option<Number> {
+fn beyond_half(context: &Context, op: OpId, operand: &Operand) -> Option<f64> {
     let mut values = numbers(context, op, operand)?.into_iter();
-    values.find(|value| value.is_finite() && value.abs() > HALF_MAX).map(Number::Float)
+    values.find(|value| value.is_finite() && value.abs() > HALF_MAX)
 }
 
 /// A constant beyond float16's range that the op computes with. Bounds and comparisons work with infinity too.
-fn huge_constant(context: &Context, op: OpId) -> Option<Number> {
+fn huge_constant(context: &Context, op: OpId) -> Option<f64> {
     context.steps(op).iter().find_map(|step| match step {
         Semantics::Elementwise {
             function: Binary::Add | Binary::Sub | Binary::Mul | Binary::Div | Binary::Select,
@@ -71,10 +71,12 @@ fn huge_constant(context: &Context, op: OpId) -> Option<Number> {
     })
 }
 
-fn overflow(context: &Context, op: OpId, verb: &str, value: Number, ending: &str) -> Breach {
-    let smaller = 1e4_f64.copysign(value.as_f64());
-    Breach::at(context, op, &format!("{verb} the constant {value}{ending}, which ends at {HALF_MAX}")).advising(
-        format!("Replace {value} by a constant that fits, such as {smaller} for a mask, or keep this step in float32."),
+fn overflow(context: &Context, op: OpId, verb: &str, value: f64, ending: &str) -> Breach {
+    let (smaller, value) = (1e4_f64.copysign(value), value as f32);
+    Breach::at(context, op, &format!("{verb} the constant {value:e}{ending}, which ends at {HALF_MAX}")).advising(
+        format!(
+            "Replace {value:e} by a constant that fits, such as {smaller:e} for a mask, or keep this step in float32."
+        ),
     )
 }
 

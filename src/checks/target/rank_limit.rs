@@ -126,9 +126,10 @@ fn is_in_shuffle(context: &Context, op: OpId) -> bool {
     let model = context.model;
     let maker = |op: OpId| model[model[op].input(0)?].producer;
     let reader = |op: OpId| model.consumers(model[op].output(0)?).iter().copied().exactly_one().ok();
-    let is_reshape = |op: Option<OpId>| op.is_some_and(|op| matches!(context.steps(op), [Semantics::Reshape { .. }]));
+    let is_reshape =
+        |op: Option<OpId>| op.is_some_and(|op| matches!(context.steps(op), [Semantics::Reshape { .. }, ..]));
     let is_middle = |op: OpId| {
-        let [Semantics::Transpose { order, .. }] = context.steps(op) else { return false };
+        let [Semantics::Transpose { order, .. }, ..] = context.steps(op) else { return false };
         numbers(context, op, order).is_some_and(|order| order == [0.0, 2.0, 1.0, 3.0, 4.0])
             && is_reshape(maker(op))
             && is_reshape(reader(op))

@@ -26,10 +26,14 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(context: &Context) -> Vec<Finding> {
-    enforce(context, &RULE, Vec::new(), &context.target.family.reduce_axis_target, |limit, _| {
+    enforce(context, &RULE, Vec::new(), &context.target.family.reduce_axis_target, |limit, target| {
         each_op(context, limit, |op| {
             // An axis out of range is a fault on every target, and has a rule of its own.
             let fact = context.shapes[op].axes.as_deref().filter(|fact| fact.out_of_range().is_none())?;
+            // On the current target, `reduce-axis-runtime` reports such axes with that target's outcome.
+            if matches!(fact.source, AxesSource::Runtime(_)) && *target == context.target {
+                return None;
+            }
             of_source(context, op, fact, &limit.when).or_else(|| of_axes(context, op, fact, &limit.when))
         })
     })

@@ -51,9 +51,7 @@ fn breach(context: &Context, id: OpId, when: &OpLimit, target: &Target) -> Optio
         .find(|(_, names)| is_listed(names))
     {
         Some((&release, _)) if target.has_reached(release) => None,
-        Some((release, _)) => {
-            Some(unsupported().advising(format!("Upgrade to {release}, which added it, or change the model.")))
-        }
+        Some((release, _)) => Some(unsupported().advising(format!("Upgrade to {release}, which added it. Otherwise:"))),
         None => Some(unsupported()),
     };
     let is_unknown = matches!(op.lowering, Lowering::Opaque);
