@@ -18,6 +18,7 @@ pub enum Icon {
     Down,
     Close,
     Search,
+    Sidebar,
 }
 
 impl Icon {
@@ -61,6 +62,11 @@ impl Icon {
             Self::Right => line(&[(-2.0, -4.0), (2.0, 0.0), (-2.0, 4.0)], tokens.weak),
             Self::Down => line(&[(-4.0, -2.0), (0.0, 2.0), (4.0, -2.0)], tokens.weak),
             Self::Close => cross(3.8, tokens.weak),
+            Self::Sidebar => {
+                let window = egui::Rect::from_center_size(center, vec2(13.0, 11.0));
+                painter.rect_stroke(window, 2, Stroke::new(1.2, tokens.weak), egui::StrokeKind::Middle);
+                line(&[(-2.0, -5.0), (-2.0, 5.0)], tokens.weak);
+            }
             Self::Search => {
                 painter.circle_stroke(at(-1.0, -1.0), 4.0, Stroke::new(1.4, tokens.weak));
                 line(&[(2.0, 2.0), (5.5, 5.5)], tokens.weak);

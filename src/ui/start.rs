@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use egui::{Context, RichText, ScrollArea, TextureHandle, Ui, UiBuilder, vec2};
+use itertools::Itertools;
 
 use super::action::Action;
 use super::command::Command;
@@ -76,7 +77,7 @@ fn open_buttons(ui: &mut Ui, actions: &mut Vec<Action>) {
         ui.label(RichText::new("or drop a file here").color(Tokens::of(ui).weak));
     });
     ui.add_space(2.0);
-    let formats = itertools::join(FORMATS.iter().map(|format| format.name), "  ·  ");
+    let formats = FORMATS.iter().map(|format| format.name).sorted_by_key(|name| name.to_lowercase()).join("  ·  ");
     ui.label(RichText::new(formats).small().color(Tokens::of(ui).weak));
 }
 

@@ -104,6 +104,7 @@ fn apply(style: &mut Style, tokens: &Tokens) {
     style.spacing.interact_size.y = 20.0;
     style.spacing.window_margin = Margin::same(18);
     style.spacing.menu_margin = Margin::same(6);
+    style.spacing.extra_text_line_spacing = 2.0;
     style.spacing.tooltip_width = 420.0;
 
     let visuals = &mut style.visuals;

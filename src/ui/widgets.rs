@@ -241,6 +241,14 @@ pub fn file_name(path: &std::path::Path) -> std::borrow::Cow<'_, str> {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()
 }
 
+/// The file with its folder, since so many are called `model.onnx`.
+pub fn short_path(path: &std::path::Path) -> String {
+    match path.parent().and_then(|folder| folder.file_name()) {
+        Some(folder) => format!("{} / {}", folder.display(), file_name(path)),
+        None => file_name(path).into_owned(),
+    }
+}
+
 /// In a wrapping row, moves text that does not fit to the next line rather than splitting it.
 pub fn unbroken(ui: &mut Ui, text: RichText) -> Response {
     let width = ui.max_rect().width();

@@ -41,6 +41,17 @@ pub struct Arrangement {
     pub sidebar: bool,
     pub inspector: bool,
     pub sizes: Panels,
+    is_narrow: bool,
+}
+
+impl Arrangement {
+    /// The sidebar gives way when the window becomes too narrow for three columns, and returns when it widens.
+    fn adapt_to(&mut self, width: f32) {
+        let is_narrow = width < 860.0;
+        if std::mem::replace(&mut self.is_narrow, is_narrow) != is_narrow {
+            self.sidebar = !is_narrow;
+        }
+    }
 }
 
 enum Dialog {
@@ -81,7 +92,7 @@ impl App {
         theme::install(ctx);
         let app = Self {
             ctx: ctx.clone(),
-            arrangement: Arrangement { sidebar: true, inspector: true, sizes: store.get().panels },
+            arrangement: Arrangement { sidebar: true, inspector: true, sizes: store.get().panels, is_narrow: false },
             store,
             file_dialogs: desktop.file_dialogs,
             first_view,
@@ -146,7 +157,7 @@ impl App {
             ui.add_space(18.0);
             let path = document.pane.model().path.clone();
             let name = |ui: &mut Ui| {
-                let name = egui::Label::new(RichText::new(widgets::file_name(&path)).weak()).truncate();
+                let name = egui::Label::new(RichText::new(widgets::short_path(&path)).weak()).truncate();
                 ui.add(name.show_tooltip_when_elided(false)).on_hover_text(path.display().to_string());
             };
             Sides::new().shrink_left().show(ui, name, |_| ());
@@ -155,11 +166,13 @@ impl App {
 
     fn draw(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         let work = self.status.lasting(&self.ctx, self.work());
+        self.arrangement.adapt_to(ui.available_width());
         let is_first_load = self.document.is_none() && self.opening.is_some();
         let bar = Frame::new().fill(ui.visuals().panel_fill);
         let top = Panel::top("menu").frame(bar.inner_margin(Margin::symmetric(6, 6))).exact_size(36.0);
         top.show(ui, |ui| self.top_bar(ui, actions));
         let bottom = Panel::bottom("status").frame(bar.inner_margin(Margin::symmetric(12, 2))).exact_size(26.0);
+        let bottom = bottom.show_separator_line(self.document.is_some());
         let pane = self.document.as_ref().map(|document| &document.pane);
         let mut gave_up =
             bottom.show(ui, |ui| self.status.bar(ui, pane, work.as_ref().filter(|_| !is_first_load), actions)).inner;
@@ -223,11 +236,10 @@ impl eframe::App for App {
         let mut actions = Vec::new();
         self.read_input(&mut actions);
         actions.drain(..).for_each(|action| self.apply(action));
-        let sizes = self.arrangement.sizes;
         self.draw(ui, &mut actions);
         actions.into_iter().for_each(|action| self.apply(action));
-        if sizes != self.arrangement.sizes {
-            let sizes = self.arrangement.sizes;
+        let sizes = self.arrangement.sizes;
+        if ui.input(|input| input.pointer.any_released()) && sizes != self.store.get().panels {
             self.change_settings(|settings| settings.panels = sizes);
         }
         self.settle();

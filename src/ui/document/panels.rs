@@ -1,6 +1,8 @@
 //! Arranges an open model's panels round its graph.
 
-use egui::{CentralPanel, Frame, Id, Margin, Panel, Ui};
+use std::ops::RangeInclusive;
+
+use egui::{CentralPanel, Frame, Id, Margin, Panel, Ui, UiBuilder};
 
 use super::Document;
 use crate::ui::action::Action;
@@ -8,9 +10,7 @@ use crate::ui::app::Arrangement;
 use crate::ui::command::Command;
 use crate::ui::{menu, toolbar};
 
-/// The most of the window's width that a side panel may take.
-const WIDEST_SHARE: f32 = 0.36;
-const NARROWEST: f32 = 190.0;
+const NARROWEST: f32 = 210.0;
 
 /// The commands of the graph's context menu, in groups.
 const CONTEXT_MENU: &[&[Command]] = &[
@@ -23,20 +23,20 @@ const CONTEXT_MENU: &[&[Command]] = &[
 impl Document {
     /// Returns the id of the canvas.
     pub fn show(&mut self, ui: &mut Ui, arrangement: &mut Arrangement, actions: &mut Vec<Action>) -> Id {
-        let widest = (ui.available_width() * WIDEST_SHARE).max(NARROWEST);
+        let width = ui.available_width();
         let frame = Frame::new().fill(ui.visuals().panel_fill);
-        let side = |panel: Panel, size: f32| panel.frame(frame).default_size(size).size_range(NARROWEST..=widest);
-        let sizes = &mut arrangement.sizes;
         if arrangement.sidebar {
             let current = self.current_finding();
-            let panel = side(Panel::left("sidebar"), sizes.sidebar);
-            let width = panel.show(ui, |ui| self.sidebar.show(ui, &self.pane, current, actions)).response.rect.width();
-            remember_size(ui, &mut sizes.sidebar, width, widest);
+            let limits = NARROWEST..=(width * 0.33).max(NARROWEST);
+            resizable(ui, Panel::left("sidebar"), &mut arrangement.sizes.sidebar, limits, |ui| {
+                self.sidebar.show(ui, &self.pane, current, actions);
+            });
         }
         if arrangement.inspector {
-            let panel = side(Panel::right("inspector"), sizes.inspector);
-            let width = panel.show(ui, |ui| self.inspector.show(ui, &self.pane, actions)).response.rect.width();
-            remember_size(ui, &mut sizes.inspector, width, widest);
+            let limits = NARROWEST..=(width * 0.45).max(NARROWEST);
+            resizable(ui, Panel::right("inspector"), &mut arrangement.sizes.inspector, limits, |ui| {
+                self.inspector.show(ui, &self.pane, actions);
+            });
         }
         let bar = Panel::top("toolbar").frame(frame.inner_margin(Margin::symmetric(6, 4)));
         bar.exact_size(32.0).show(ui, |ui| toolbar::show(ui, self, actions));
@@ -56,9 +56,19 @@ impl Document {
     }
 }
 
-/// Keeps a size that the user dragged to, but not one that a small window forced.
-fn remember_size(ui: &Ui, remembered: &mut f32, size: f32, limit: f32) {
-    if ui.input(|input| input.pointer.any_released()) && size < limit - 1.0 {
-        *remembered = size.round();
+/// A panel that only the user resizes: its contents cannot widen it, and it recovers from a small window.
+fn resizable(ui: &mut Ui, panel: Panel, size: &mut f32, limits: RangeInclusive<f32>, contents: impl FnOnce(&mut Ui)) {
+    let fitted = size.clamp(*limits.start(), *limits.end());
+    let may_be_dragged = ui.input(|input| input.pointer.any_down() || input.pointer.any_released());
+    let panel = panel.resizable(true).frame(Frame::new().fill(ui.visuals().panel_fill)).default_size(fitted);
+    let room = ui.available_rect_before_wrap();
+    panel.size_range(if may_be_dragged { limits } else { fitted..=fitted }).show(ui, |ui| {
+        let area = ui.available_rect_before_wrap();
+        contents(&mut ui.new_child(UiBuilder::new().max_rect(area)));
+        ui.advance_cursor_after_rect(area);
+    });
+    let taken = (room.size() - ui.available_rect_before_wrap().size()).max_elem();
+    if may_be_dragged && (taken - fitted).abs() > 1.5 {
+        *size = taken.round();
     }
 }

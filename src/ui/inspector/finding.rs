@@ -1,9 +1,11 @@
 //! A finding's card: what is wrong, where it comes from, and what to change.
 
 use egui::{CollapsingHeader, Label, RichText, Ui};
+use itertools::Itertools;
 
 use super::Page;
 use crate::checks::{Finding, Rule};
+use crate::model::OpId;
 use crate::report::counted;
 use crate::scene::Item;
 use crate::ui::action::Action;
@@ -26,6 +28,17 @@ impl Page<'_> {
         }
     }
 
+    /// Where the sizes came from. It can run long, so it follows the diagram instead of pushing it out of sight.
+    pub fn causes(&mut self, ui: &mut Ui, op: OpId) {
+        let causes = self.analysis.findings_at(op).flat_map(|finding| &finding.causes).unique().collect_vec();
+        if !causes.is_empty() {
+            widgets::section(ui, "Cause");
+        }
+        for cause in causes {
+            ui.label(cause);
+        }
+    }
+
     fn finding(&mut self, ui: &mut Ui, finding: &Finding) {
         let color = Tokens::of(ui).severity(finding.severity);
         ui.horizontal(|ui| {
@@ -33,9 +46,9 @@ impl Page<'_> {
             let title = format!("{}: {}", finding.severity.name(), finding.rule.name);
             ui.add(Label::new(RichText::new(title).color(color)).truncate());
         });
-        ui.label(&finding.message);
-        if !finding.causes.is_empty() {
-            paragraph(ui, "Cause", &finding.causes.join("\n"));
+        ui.label(format!("{}.", finding.headline()));
+        if !finding.details().is_empty() {
+            widgets::weak(ui, finding.details());
         }
         paragraph(ui, "Fix", &finding.help);
         if let Some(op) = finding.op.filter(|&op| self.selected != Some(Item::Op(op))) {

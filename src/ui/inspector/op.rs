@@ -27,6 +27,7 @@ impl Page<'_> {
         if let Some(fact) = &facts.axes {
             diagram::axes(ui, op, fact);
         }
+        self.causes(ui, id);
         if !op.subgraphs.is_empty() {
             widgets::section(ui, "Sub-graphs");
             widgets::capped(ui, "graphs", op.subgraphs.iter(), |ui, (role, graph)| self.graph_row(ui, role, *graph));

@@ -1,6 +1,6 @@
 //! Tensors and ops as they are mentioned on any page: a line or two, with links.
 
-use egui::{Label, RichText, Ui};
+use egui::{RichText, TextStyle, Ui};
 
 use super::Page;
 use crate::model::{OpId, TensorId};
@@ -18,7 +18,7 @@ pub enum Links {
 }
 
 /// More consumers than this are counted, and listed on the tensor's own page.
-const CONSUMERS_LINKED: usize = 3;
+const CONSUMERS_LINKED: usize = 2;
 
 impl Page<'_> {
     pub fn link_to(&mut self, ui: &mut Ui, text: impl Into<String>, item: Item) -> egui::Response {
@@ -55,6 +55,9 @@ impl Page<'_> {
         widgets::card(ui, None, |ui| {
             ui.spacing_mut().item_spacing.y = 2.0;
             ui.spacing_mut().interact_size.y = 16.0;
+            if role.is_none() {
+                self.name_line(ui, tensor, links, TextStyle::Body);
+            }
             ui.horizontal_wrapped(|ui| {
                 if let Some(role) = role {
                     ui.label(role);
@@ -69,14 +72,8 @@ impl Page<'_> {
             if let Some(values) = info.values_text() {
                 widgets::value(ui, format_args!("= {values}"));
             }
-            let name = |ui: &mut Ui| {
-                let text = RichText::new(&model[tensor].name).small().color(tokens.accent);
-                let name = ui.add(Label::new(text).truncate().sense(egui::Sense::click()));
-                name.on_hover_cursor(egui::CursorIcon::PointingHand).clicked()
-            };
-            let sides = egui::Sides::new().height(16.0).shrink_left();
-            if sides.show(ui, name, |ui| self.neighbours(ui, tensor, links)).0 {
-                self.actions.push(Action::Reveal(Item::Tensor(tensor)));
+            if role.is_some() {
+                self.name_line(ui, tensor, links, TextStyle::Small);
             }
             if links == Links::Consumers {
                 self.doubts(ui, tensor);
@@ -84,10 +81,19 @@ impl Page<'_> {
         });
     }
 
+    fn name_line(&mut self, ui: &mut Ui, tensor: TensorId, links: Links, style: TextStyle) {
+        let text = RichText::new(&self.model[tensor].name).text_style(style);
+        let name = |ui: &mut Ui| ui.add(egui::Link::new(text)).clicked();
+        let sides = egui::Sides::new().height(16.0).shrink_left().truncate();
+        if sides.show(ui, name, |ui| self.neighbours(ui, tensor, links)).0 {
+            self.actions.push(Action::Reveal(Item::Tensor(tensor)));
+        }
+    }
+
     /// Laid out from right to left.
     fn neighbours(&mut self, ui: &mut Ui, tensor: TensorId, links: Links) {
         let (model, tokens) = (self.model, Tokens::of(ui));
-        ui.style_mut().override_text_style = Some(egui::TextStyle::Small);
+        ui.style_mut().override_text_style = Some(TextStyle::Small);
         let consumers = model.consumers(tensor);
         let (word, color) = match (links, model[tensor].producer) {
             (Links::Producer, _) if model[tensor].constant.is_some() => ("constant".to_owned(), tokens.weak),

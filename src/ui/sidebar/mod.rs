@@ -31,22 +31,17 @@ pub struct Sidebar {
 
 impl Sidebar {
     pub fn show(&mut self, ui: &mut Ui, pane: &Pane, current_finding: Option<usize>, actions: &mut Vec<Action>) {
-        ui.take_available_space();
         let inputs_height = ui.available_height() * INPUTS_SHARE;
         Frame::new().inner_margin(Margin::symmetric(12, 6)).show(ui, |ui| {
-            let reset = |ui: &mut Ui| {
-                if !pane.options.sizes.is_empty()
-                    && widgets::link(ui, "Reset").on_hover_text("Use the file's own sizes").clicked()
-                {
-                    actions.push(Action::SetSizes(Default::default()));
-                }
-            };
-            Sides::new().show(ui, |ui| ui.label(widgets::section_title(ui, "Input sizes")), reset);
+            if heading(ui, "Input sizes", !pane.options.sizes.is_empty()) {
+                actions.push(Action::SetSizes(Default::default()));
+            }
             let list = ScrollArea::vertical().id_salt("inputs").max_height(inputs_height).auto_shrink([false, true]);
             list.min_scrolled_height(40.0)
                 .show(ui, |ui| self.inputs.show(ui, pane.analysis(), &pane.options.sizes, actions));
-            ui.add_space(2.0);
-            ui.label(widgets::section_title(ui, "Target"));
+            if heading(ui, "Target", pane.options.target.is_some()) {
+                actions.push(Action::SetTarget(None));
+            }
             target::picker(ui, pane.analysis(), actions);
         });
         ui.separator();
@@ -66,4 +61,11 @@ impl Sidebar {
             }
         });
     }
+}
+
+/// Returns whether the user asked to go back to what the file says.
+fn heading(ui: &mut Ui, title: &str, is_changed: bool) -> bool {
+    let name = format!("Reset {}", title.to_lowercase());
+    let reset = |ui: &mut Ui| is_changed && widgets::link(ui, "Reset").accessible_name(name).clicked();
+    Sides::new().show(ui, |ui| ui.label(widgets::section_title(ui, title)), reset).1
 }

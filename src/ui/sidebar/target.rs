@@ -6,7 +6,7 @@ use crate::analysis::Analysis;
 use crate::targets::Target;
 use crate::ui::action::Action;
 
-const VERSION_WIDTH: f32 = 76.0;
+const VERSION_WIDTH: f32 = 84.0;
 
 pub fn picker(ui: &mut Ui, analysis: &Analysis, actions: &mut Vec<Action>) {
     let (current, default) = (analysis.target, Target::default_for(&analysis.model));
@@ -14,12 +14,12 @@ pub fn picker(ui: &mut Ui, analysis: &Analysis, actions: &mut Vec<Action>) {
     let mut choose = |target: Target| actions.push(Action::SetTarget(target.chosen.then(|| target.to_string())));
     let name = |target: Target| match target.chosen {
         true => target.runtime.name.clone(),
-        false => format!("Default: {}", target.runtime.name),
+        false => format!("Default ({}, with notes on the others)", target.runtime.name),
     };
     ui.horizontal(|ui| {
         let width = ui.available_width() - if has_versions { VERSION_WIDTH + ui.spacing().item_spacing.x } else { 0.0 };
         let runtimes =
-            ComboBox::from_id_salt("target").selected_text(name(current)).width(width).height(400.0).truncate();
+            ComboBox::from_id_salt("target").selected_text(&current.runtime.name).width(width).height(400.0).truncate();
         let list = |ui: &mut Ui| {
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
             for target in [default].into_iter().chain(Target::choices(analysis.model.format)) {
