@@ -23,7 +23,9 @@ pub fn show(ui: &mut Ui, document: &Document, actions: &mut Vec<Action>) {
         let mut asked = None;
         ui.spacing_mut().item_spacing.x = 4.0;
         for (command, icon) in
-            [(Command::Sidebar, Icon::Sidebar), (Command::Back, Icon::Left), (Command::Forward, Icon::Right)].into_iter().take(if is_roomy { 3 } else { 1 })
+            [(Command::Sidebar, Icon::Sidebar), (Command::Back, Icon::Left), (Command::Forward, Icon::Right)]
+                .into_iter()
+                .take(if is_roomy { 3 } else { 1 })
         {
             let hint = command.hint(ui.ctx());
             let enabled = document.state_of(command) != State::Disabled;
