@@ -13,8 +13,8 @@ pub type Write = Box<dyn FnOnce(&Path) -> Result<(), String> + Send>;
 
 /// Panels push these, and the window applies them once the frame is built.
 pub enum Action {
-    /// Shows an item in the inspector, and leaves the graph where it is.
-    Select(Item),
+    /// Shows an item, or the model, in the inspector, and leaves the graph where it is.
+    Select(Option<Item>),
     /// Selects an item, enters its graph, opens the groups round it and brings it into view.
     Reveal(Item),
     /// As `Reveal`, for an item of the model being compared with.
@@ -31,7 +31,9 @@ pub enum Action {
     },
     Search(String),
     ClearMarks,
+    ClearHeat,
     Open(PathBuf),
+    CompareWith(PathBuf),
     OpenSample(&'static Sample),
     /// Asks where to save, then writes there. The open models' own files are refused.
     Save {

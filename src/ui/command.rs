@@ -127,6 +127,7 @@ menus! {
         ]
         [
             Compare "Compare with…" CTRL + D;
+            Differences "Differences" CTRL + Num5;
             StopComparing "Stop comparing";
         ]
         [

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use egui::Context;
 
+use super::action::Action;
 use super::canvas::Canvas;
-use super::load::{ANALYSING, LAYING_OUT, Shown};
+use super::load::{ANALYSING, LAYING_OUT, Loaded, Previous, Request, Shown};
 use super::task::Task;
+use super::watch::Watch;
 use crate::analysis::{Analysis, Options};
-use crate::model::Model;
+use crate::model::{GraphId, Model};
 use crate::scene::{Item, Scene, View};
 
 pub struct Pane {
@@ -18,6 +20,7 @@ pub struct Pane {
     /// Change these two freely; [`Pane::catch_up`] makes the scene follow.
     pub options: Options,
     pub view: View,
+    pub watch: Watch,
     job: Option<Job>,
 }
 
@@ -28,11 +31,11 @@ struct Job {
 }
 
 impl Pane {
-    pub fn new(shown: Shown, selected: Option<Item>) -> Self {
+    pub fn new(ctx: &Context, Loaded { shown, selected, files, .. }: Loaded) -> Self {
         let mut canvas = Canvas::default();
         selected.into_iter().for_each(|item| canvas.reveal(item));
         let (options, view) = (shown.scene.analysis().options.clone(), shown.scene.view().clone());
-        Self { shown, canvas, selected, options, view, job: None }
+        Self { shown, canvas, selected, options, view, watch: Watch::start(ctx, files), job: None }
     }
 
     pub fn scene(&self) -> &Arc<Scene> {
@@ -47,11 +50,43 @@ impl Pane {
         self.scene().model()
     }
 
+    pub fn reload_request(&self, refuse_damage: bool) -> Request {
+        let previous = Some(Previous { scene: self.scene().clone(), selected: self.selected, refuse_damage });
+        let (path, options, view) = (self.model().path.clone(), self.options.clone(), self.view.clone());
+        Request { path, options, view, previous, ..Request::default() }
+    }
+
     /// Takes the same file read again. The canvas keeps its place.
-    pub fn replace(&mut self, shown: Shown, selected: Option<Item>) {
-        self.shown = shown;
-        self.selected = selected;
-        self.cancel();
+    pub fn replace(&mut self, ctx: &Context, loaded: Loaded) {
+        *self = Self { canvas: std::mem::take(&mut self.canvas), ..Self::new(ctx, loaded) };
+    }
+
+    /// Applies an action if it concerns only this picture, and otherwise returns it.
+    pub fn apply(&mut self, action: Action) -> Option<Action> {
+        match action {
+            Action::Select(item) => self.selected = item,
+            Action::Reveal(item) => self.reveal(item),
+            Action::Enter(graph) => self.enter(graph),
+            Action::SetOpen(group, open) => self.view.set_open(&self.shown.scene, group, open, false),
+            Action::SetSizes(sizes) => self.options.sizes = sizes,
+            Action::SetTarget(target) => self.options.target = target,
+            Action::SwitchRule { name, on: true } => _ = self.options.allowed.remove(name),
+            Action::SwitchRule { name, on: false } => _ = self.options.allowed.insert(name.to_owned()),
+            other => return Some(other),
+        }
+        None
+    }
+
+    pub fn enter(&mut self, graph: GraphId) {
+        if self.view.graph != graph {
+            (self.view.graph, self.view.focus) = (graph, None);
+        }
+        self.selected = None;
+    }
+
+    pub fn reveal_or_deselect(&mut self, item: Option<Item>) {
+        self.selected = None;
+        item.into_iter().for_each(|item| self.reveal(item));
     }
 
     pub fn reveal(&mut self, item: Item) {

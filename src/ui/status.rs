@@ -6,10 +6,11 @@ use egui::{Align2, Area, Button, Context, Frame, Id, Label, Order, RichText, Sid
 
 use super::action::Action;
 use super::command::Command;
+use super::document::Document;
 use super::icons::Icon;
-use super::pane::Pane;
 use super::theme::Tokens;
 use super::widgets;
+use crate::cost::Measure;
 use crate::model::Severity;
 use crate::report::counted;
 
@@ -48,7 +49,13 @@ impl Status {
     }
 
     /// Returns whether the user gave up on the work.
-    pub fn bar(&mut self, ui: &mut Ui, pane: Option<&Pane>, work: Option<&Work>, actions: &mut Vec<Action>) -> bool {
+    pub fn bar(
+        &mut self,
+        ui: &mut Ui,
+        document: Option<&Document>,
+        work: Option<&Work>,
+        actions: &mut Vec<Action>,
+    ) -> bool {
         ui.style_mut().override_text_style = Some(egui::TextStyle::Small);
         let right = |ui: &mut Ui| match work {
             Some(work) => {
@@ -62,7 +69,7 @@ impl Status {
                 false
             }
         };
-        let left = |ui: &mut Ui| pane.into_iter().for_each(|pane| counts(ui, pane, actions));
+        let left = |ui: &mut Ui| document.into_iter().for_each(|document| counts(ui, document, actions));
         Sides::new().height(20.0).shrink_right().show(ui, left, right).1
     }
 
@@ -127,7 +134,7 @@ fn ticker(ui: &mut Ui) {
     }
 }
 
-fn counts(ui: &mut Ui, pane: &Pane, actions: &mut Vec<Action>) {
+fn counts(ui: &mut Ui, Document { pane, cost, .. }: &Document, actions: &mut Vec<Action>) {
     let (summary, weak) = (pane.shown.summary, Tokens::of(ui).weak);
     for severity in [Severity::Error, Severity::Warning] {
         let count = pane.analysis().count(severity);
@@ -141,7 +148,11 @@ fn counts(ui: &mut Ui, pane: &Pane, actions: &mut Vec<Action>) {
         }
     }
     ui.spacing_mut().item_spacing.x = 18.0;
-    for text in [pane.model().description.clone(), counted(summary.ops, "op"), summary.to_string()] {
+    let parameters = cost.costs().map(|costs| format!("{} parameters", costs.total.text(Measure::Parameters)));
+    for text in [pane.model().description.clone(), counted(summary.ops, "op"), summary.to_string()]
+        .into_iter()
+        .chain(parameters)
+    {
         ui.colored_label(weak, text);
     }
 }

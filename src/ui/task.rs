@@ -55,11 +55,6 @@ impl<T: Send + 'static> Task<T> {
         self.result.try_recv().ok()
     }
 
-    /// Blocks for the result, for `--screenshot`, where there is no user to keep waiting.
-    pub(super) fn wait(&self) -> Option<T> {
-        self.result.recv().ok()
-    }
-
     pub(super) fn stage(&self) -> &'static str {
         self.stage.lock().map_or("", |stage| *stage)
     }
@@ -95,6 +90,6 @@ mod tests {
     #[test]
     fn a_panic_becomes_an_error() {
         let task = Task::<Result<(), String>>::staged(&egui::Context::default(), |_| panic!("on purpose"));
-        assert!(task.wait().unwrap().unwrap_err().contains("bug"));
+        assert!(task.result.recv().unwrap().unwrap_err().contains("bug"));
     }
 }

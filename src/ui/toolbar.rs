@@ -6,6 +6,7 @@ use super::action::Action;
 use super::command::{Command, State};
 use super::document::Document;
 use super::icons::Icon;
+use super::pane::Pane;
 use super::theme::{RADIUS, Tokens};
 use super::widgets;
 use crate::model::{GraphId, Model};
@@ -58,8 +59,11 @@ pub fn show(ui: &mut Ui, document: &Document, actions: &mut Vec<Action>) {
 
 /// Drawn over the canvas, so that their coming and going does not move the graph.
 pub fn chips(ui: &mut Ui, canvas: Rect, document: &Document, actions: &mut Vec<Action>) {
-    let ui = &mut ui.new_child(UiBuilder::new().id_salt("chips").max_rect(canvas.shrink(8.0)));
+    let ui = &mut over(ui, canvas);
     let (model, view) = (document.pane.model(), document.pane.scene().view());
+    if document.other.is_some() {
+        chip(ui, |ui| _ = ui.add(Label::new(widgets::short_path(&model.path)).truncate()));
+    }
     if view.graph != GraphId::MAIN {
         chip(ui, |ui| breadcrumb(ui, model, view.graph, actions));
     }
@@ -70,12 +74,11 @@ pub fn chips(ui: &mut Ui, canvas: Rect, document: &Document, actions: &mut Vec<A
             Reach::Downstream => format!("Only what {name} feeds"),
             Reach::Neighbours => format!("Only the neighbours of {name}"),
         };
-        chip(ui, |ui| {
-            if widgets::icon_button(ui, Icon::Close, Command::ClearFocus.label()).clicked() {
-                actions.push(Action::Command(Command::ClearFocus));
-            }
-            ui.add(Label::new(text).truncate());
-        });
+        actions
+            .extend(closable(ui, &text, Command::ClearFocus.label()).then_some(Action::Command(Command::ClearFocus)));
+    }
+    if !document.cost.heat().is_empty() {
+        actions.extend(closable(ui, "Coloured by cost", "Stop colouring").then_some(Action::ClearHeat));
     }
     if !document.highlights.picked.is_empty() {
         chip(ui, |ui| {
@@ -88,6 +91,32 @@ pub fn chips(ui: &mut Ui, canvas: Rect, document: &Document, actions: &mut Vec<A
             }
         });
     }
+}
+
+pub fn chips_of_other(ui: &mut Ui, canvas: Rect, pane: &Pane) -> Option<Action> {
+    let (ui, graph) = (&mut over(ui, canvas), pane.scene().view().graph);
+    let mut actions = Vec::new();
+    if closable(ui, &widgets::short_path(&pane.model().path), Command::StopComparing.label()) {
+        actions.push(Action::Command(Command::StopComparing));
+    }
+    if graph != GraphId::MAIN {
+        chip(ui, |ui| breadcrumb(ui, pane.model(), graph, &mut actions));
+    }
+    actions.pop()
+}
+
+fn over(ui: &mut Ui, canvas: Rect) -> Ui {
+    ui.new_child(UiBuilder::new().id_salt("chips").max_rect(canvas.shrink(8.0)))
+}
+
+/// Returns whether its button was pressed.
+fn closable(ui: &mut Ui, text: &str, button: &str) -> bool {
+    let mut closed = false;
+    chip(ui, |ui| {
+        closed = widgets::icon_button(ui, Icon::Close, button).clicked();
+        ui.add(Label::new(text).truncate());
+    });
+    closed
 }
 
 fn chip(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {

@@ -101,11 +101,11 @@ pub fn card<R>(ui: &mut Ui, color: Option<Color32>, contents: impl FnOnce(&mut U
 
 /// A label in a column of fixed width, with `value` beside it.
 pub fn property<R>(ui: &mut Ui, name: &str, value: impl FnOnce(&mut Ui) -> R) -> R {
-    let name_width = (ui.available_width() * 0.34).min(130.0);
+    let name_width = (ui.available_width() * 0.4).min(150.0);
     ui.horizontal_top(|ui| {
         ui.allocate_ui_with_layout(vec2(name_width, 0.0), Layout::top_down(Align::Min), |ui| {
             ui.set_width(name_width);
-            ui.add(Label::new(RichText::new(name).color(Tokens::of(ui).weak)).truncate());
+            ui.add(Label::new(RichText::new(name).color(Tokens::of(ui).weak)).wrap());
         });
         ui.vertical(value).inner
     })

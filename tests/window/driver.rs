@@ -98,6 +98,11 @@ impl Window {
         self.control(name).accesskit_node().is_selected() == Some(true)
     }
 
+    pub fn selected_boxes(&self) -> Vec<String> {
+        let nodes = self.harness.query_all(by().predicate(|node| node.is_selected() == Some(true)));
+        nodes.filter_map(|node| node.accesskit_node().label()).collect()
+    }
+
     #[track_caller]
     pub fn click(&mut self, name: &str) {
         self.control(name).click();

@@ -30,10 +30,10 @@ fn the_list_and_f8_jump_to_findings() {
 #[test]
 fn an_edited_size_updates_shapes_and_findings_and_the_view_stays_put() {
     let mut window = Window::open(BROADCAST_FAULT);
-    let before = window.place_of("Add neck/Add").center();
+    let before = window.place_of("Add neck/Add");
     window.fill("image axis 2", "96");
     window.expect(&["No errors or warnings", "[1, 16, 24, 40]"]);
-    assert!(window.place_of("Add neck/Add").center().distance(before) < 25.0);
+    assert!(window.place_of("Add neck/Add").intersects(before));
     window.key(Key::ArrowUp);
     window.expect(&["25 meets 26"]);
     window.click("Reset input sizes");

@@ -6,3 +6,4 @@ mod files;
 mod findings;
 mod inspector;
 mod navigation;
+mod tools;

@@ -60,8 +60,7 @@ fn focus_hides_the_rest_until_it_is_cleared() {
 #[test]
 fn the_graph_turns_on_its_side() {
     let mut window = Window::selecting(HEALTHY, "stem/Conv");
-    window.click("Graph");
-    window.click("Left to right");
+    window.key(Key::L);
     let step = window.place_of("Relu stem/Relu").center() - window.place_of("Conv stem/Conv").center();
     assert!(step.x > step.y.abs(), "{step}");
 }

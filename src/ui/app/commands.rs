@@ -6,6 +6,7 @@ use egui::ViewportCommand;
 
 use super::files::Purpose;
 use super::{App, Dialog};
+use crate::diff::{A, B};
 use crate::ui::action::Action;
 use crate::ui::command::{Command, State};
 use crate::ui::cut::CutDialog;
@@ -35,9 +36,10 @@ impl App {
         match action {
             Action::Command(command) if self.state_of(command) == State::Disabled => {}
             Action::Command(command) => self.run(command),
-            Action::Open(path) => self.open(path),
+            Action::Open(path) => self.open(A, path),
+            Action::CompareWith(path) => self.open(B, path),
             Action::OpenSample(sample) => match self.shelf.unpack(sample) {
-                Ok(path) => self.open(path),
+                Ok(path) => self.open(A, path),
                 Err(error) => self.status.failure = Some(format!("the sample needs a temporary folder: {error}")),
             },
             Action::Save { title, file_name, write } => {
@@ -54,13 +56,14 @@ impl App {
             self.arrangement.sidebar = true;
         }
         match command {
-            Command::Open => self.ask_for_path("Open a model", None, Purpose::Open),
+            Command::Open => self.ask_for_path("Open a model", None, Purpose::Open(A)),
+            Command::Compare => self.ask_for_path("Compare with", None, Purpose::Open(B)),
             Command::OpenPath => self.ask_for_typed_path(),
-            Command::Reload => self.reload(false),
-            Command::Close => (self.document, self.opening) = (None, None),
+            Command::Reload => self.reload(),
+            Command::Close => (self.document, self.opening) = Default::default(),
             Command::Quit => self.ctx.send_viewport_cmd(ViewportCommand::Close),
             Command::Deselect if self.status.failure.is_some() => self.status.failure = None,
-            Command::Deselect if self.opening.is_some() => self.give_up(),
+            Command::Deselect if self.opening.iter().any(Option::is_some) => self.give_up(),
             Command::Sidebar => self.arrangement.sidebar ^= true,
             Command::Inspector => self.arrangement.inspector ^= true,
             Command::SystemTheme => self.change_appearance(|settings| settings.theme = Theme::System),

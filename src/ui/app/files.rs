@@ -1,14 +1,17 @@
 //! Opening, reloading and saving, and taking the results of work done off the UI thread.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use egui::{Align2, FontId, Id, LayerId, Order, Stroke, StrokeKind, Ui};
 
 use super::{App, Dialog};
+use crate::diff::{A, B};
 use crate::save::refuse_model_files;
 use crate::ui::action::Write;
 use crate::ui::document::Document;
 use crate::ui::load::{Load, Loaded, Request};
+use crate::ui::pane::Pane;
 use crate::ui::path_prompt::{Answer, PathPrompt};
 use crate::ui::status::Work;
 use crate::ui::task::Task;
@@ -17,22 +20,27 @@ use crate::ui::widgets::{file_name, sentence};
 
 /// What a path is being asked for.
 pub enum Purpose {
-    Open,
+    /// As model [`A`], or as [`B`] to compare with.
+    Open(usize),
     Save(Write),
 }
 
 impl App {
-    fn request(&self, path: PathBuf) -> Request {
-        Request { path, recent: self.store.get().recent.clone(), view: self.first_view.clone(), ..Request::default() }
-    }
-
-    pub(super) fn open(&mut self, path: PathBuf) {
+    pub(super) fn open(&mut self, which: usize, path: PathBuf) {
         (self.status.failure, self.dialog) = (None, None);
-        self.opening = Some(self.request(path).start(&self.ctx));
+        let mut request = Request { path, view: self.first_view.clone(), ..Request::default() };
+        match &self.document {
+            Some(document) if which == B => request.view.direction = document.pane.view.direction,
+            _ if which == A => request.recent = self.store.get().recent.clone(),
+            _ => {}
+        }
+        self.opening[which] = Some(request.start(&self.ctx));
     }
 
-    pub(super) fn reload(&mut self, unasked: bool) {
-        self.opening = self.document.as_ref().map(|document| document.reload_request(unasked).start(&self.ctx));
+    pub(super) fn reload(&mut self) {
+        for (slot, pane) in self.opening.iter_mut().zip(self.document.iter().flat_map(Document::panes)) {
+            *slot = Some(pane.reload_request(false).start(&self.ctx));
+        }
     }
 
     /// The open model's folder, or else the last one's, or else the current one.
@@ -51,7 +59,7 @@ impl App {
 
     pub(super) fn ask_for_typed_path(&mut self) {
         let prompt = PathPrompt::new(&self.ctx, "Open a model", &self.usual_folder(), None, false);
-        self.dialog = Some(Dialog::Path(prompt, Purpose::Open));
+        self.dialog = Some(Dialog::Path(prompt, Purpose::Open(A)));
     }
 
     pub(super) fn show_path_prompt(&mut self) {
@@ -59,14 +67,15 @@ impl App {
         match (prompt.show(&self.ctx), purpose) {
             (Answer::Waiting, purpose) => return self.dialog = Some(Dialog::Path(prompt, purpose)),
             (Answer::Cancelled, _) => {}
-            (Answer::Chosen(path), Purpose::Open) => self.open(path),
+            (Answer::Chosen(path), Purpose::Open(which)) => self.open(which, path),
             (Answer::Chosen(path), Purpose::Save(write)) => self.save(path, write),
         }
         self.ctx.request_repaint();
     }
 
     fn save(&mut self, path: PathBuf, write: Write) {
-        let models: Vec<_> = self.document.iter().map(|document| document.pane.analysis().model.clone()).collect();
+        let models: Vec<_> =
+            self.document.iter().flat_map(Document::panes).map(|pane| pane.analysis().model.clone()).collect();
         self.saves.push(Task::staged(&self.ctx, move |_| {
             models.iter().try_for_each(|model| refuse_model_files(model, &path)).map_err(|error| error.to_string())?;
             write(&path).map(|()| format!("Saved {}", path.display()))
@@ -75,10 +84,10 @@ impl App {
 
     pub(super) fn work(&self) -> Option<Work> {
         let cancellable = |text: String| Work { text, way_out: Some("Cancel") };
-        if let Some(Load { path, task, .. }) = &self.opening {
+        if let Some(Load { path, task, .. }) = self.opening.iter().flatten().next() {
             return Some(cancellable(format!("{}: {}…", file_name(path), task.stage().to_lowercase())));
         }
-        if let Some(stage) = self.document.as_ref().and_then(|document| document.pane.stage()) {
+        if let Some(stage) = self.document.iter().flat_map(Document::panes).find_map(Pane::stage) {
             return Some(cancellable(format!("{stage}…")));
         }
         match &self.dialog {
@@ -92,25 +101,33 @@ impl App {
     /// Abandons what [`App::work`] reports.
     pub(super) fn give_up(&mut self) {
         self.ctx.request_repaint();
-        match (self.opening.take(), &mut self.document, &mut self.dialog) {
-            (Some(_), ..) => {}
-            (_, Some(document), _) if document.pane.stage().is_some() => document.pane.cancel(),
-            (_, _, Some(Dialog::Path(prompt, _))) => prompt.type_instead(),
-            _ => {}
+        if let Some(Dialog::Path(prompt, _)) = &mut self.dialog {
+            prompt.type_instead();
         }
+        self.opening = Default::default();
+        self.document.iter_mut().flat_map(Document::panes_mut).for_each(Pane::cancel);
     }
 
     /// Blocks until what was asked for at launch is ready to draw.
     pub(in crate::ui) fn finish_loading(&mut self) -> Result<(), String> {
-        if let Some(result) = self.opening.as_ref().and_then(|load| load.task.wait()) {
-            self.arrive(result);
+        loop {
+            self.take_results();
+            self.settle();
+            let is_working = self.work().is_some() || self.document.as_ref().is_some_and(Document::is_deriving);
+            match self.status.failure.take() {
+                Some(failure) => return Err(failure),
+                None if is_working => std::thread::sleep(Duration::from_micros(250)),
+                None => return Ok(()),
+            }
         }
-        self.status.failure.take().map_or(Ok(()), Err)
     }
 
     pub(super) fn take_results(&mut self) {
-        if let Some(result) = self.opening.as_ref().and_then(|load| load.task.poll()) {
-            self.arrive(result);
+        // The second model waits for the first, which it is put beside.
+        let which = if self.opening[A].is_some() { A } else { B };
+        if let Some(result) = self.opening[which].as_ref().and_then(|load| load.task.poll()) {
+            self.arrive(which, result);
+            self.ctx.request_repaint();
         }
         self.saves.retain(|save| {
             let Some(result) = save.poll() else { return true };
@@ -122,21 +139,22 @@ impl App {
         });
         let Some(document) = &mut self.document else { return };
         let before = document.as_recent();
-        if let Err(failure) = document.pane.poll() {
+        if let Err(failure) = document.poll(&self.ctx) {
             self.status.failure = Some(failure);
         }
-        // A change on disk must not displace another file that the user is opening.
-        let has_changed = self.opening.is_none() && document.watch.take_change();
+        for (slot, pane) in self.opening.iter_mut().zip(document.panes()) {
+            // A change on disk must not displace another file that the user is opening.
+            if slot.is_none() && pane.watch.take_change() {
+                *slot = Some(pane.reload_request(true).start(&self.ctx));
+            }
+        }
         if document.as_recent() != before {
             self.remember_document();
         }
-        if has_changed {
-            self.reload(true);
-        }
     }
 
-    fn arrive(&mut self, result: Result<Loaded, String>) {
-        let is_reload = self.opening.take().is_some_and(|load| load.is_reload);
+    fn arrive(&mut self, which: usize, result: Result<Loaded, String>) {
+        let is_reload = self.opening[which].take().is_some_and(|load| load.is_reload);
         let mut loaded = match result {
             Ok(loaded) => loaded,
             Err(cause) if is_reload => {
@@ -145,16 +163,22 @@ impl App {
             }
             Err(cause) => return self.status.failure = Some(cause),
         };
-        self.status.failure = loaded.complaint.take();
+        if is_reload || loaded.complaint.is_some() {
+            self.status.failure = loaded.complaint.take();
+        }
         if loaded.recalled {
             self.status.notify("Using the input sizes and target that this file had last time".to_owned());
         }
+        if is_reload {
+            self.status.notify(format!("Reloaded {}", file_name(&loaded.shown.scene.model().path)));
+        }
         match &mut self.document {
-            Some(document) if is_reload => {
-                document.replace(&self.ctx, loaded);
-                self.status.notify("Reloaded".to_owned());
+            Some(document) if which == B => document.compare_with(&self.ctx, loaded, is_reload),
+            Some(document) if is_reload => document.replace(&self.ctx, loaded),
+            _ => {
+                self.opening[B].take_if(|load| load.is_reload);
+                self.document = Some(Document::new(&self.ctx, loaded));
             }
-            _ => self.document = Some(Document::new(&self.ctx, loaded)),
         }
         self.remember_document();
     }

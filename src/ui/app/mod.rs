@@ -5,7 +5,7 @@ mod files;
 
 use std::path::PathBuf;
 
-use egui::{CentralPanel, Context, Frame, Margin, Panel, RichText, Sides, Ui, ViewportCommand};
+use egui::{CentralPanel, Context, Event, Frame, Margin, Panel, RichText, Sides, Ui, ViewportCommand};
 
 use super::action::Action;
 use super::command::{Command, Focus};
@@ -21,6 +21,8 @@ use super::task::Task;
 use super::{Launch, help, menu, theme, widgets};
 use crate::scene::View;
 use files::Purpose;
+
+const SEARCH_WIDTH: f32 = 346.0;
 
 /// What the window may use of the user's desktop. The default is nothing.
 #[derive(Clone, Debug, Default)]
@@ -45,9 +47,9 @@ pub struct Arrangement {
 }
 
 impl Arrangement {
-    /// The sidebar gives way when the window becomes too narrow for three columns, and returns when it widens.
-    fn adapt_to(&mut self, width: f32) {
-        let is_narrow = width < 860.0;
+    /// The sidebar gives way when the window becomes too narrow for it and the graphs, and returns when it widens.
+    fn adapt_to(&mut self, width: f32, graphs: usize) {
+        let is_narrow = width < if graphs > 1 { 1700.0 } else { 860.0 };
         if std::mem::replace(&mut self.is_narrow, is_narrow) != is_narrow {
             self.sidebar = !is_narrow;
         }
@@ -70,7 +72,8 @@ pub struct App {
     first_view: View,
     arrangement: Arrangement,
     document: Option<Document>,
-    opening: Option<Load>,
+    /// The model, and the one to compare it with.
+    opening: [Option<Load>; 2],
     saves: Vec<Task<Result<String, String>>>,
     dialog: Option<Dialog>,
     status: Status,
@@ -85,10 +88,11 @@ impl App {
     /// Starts reading the model at once. It needs no window yet.
     pub fn new(ctx: &Context, launch: Launch, desktop: Desktop) -> Self {
         let store = Store::open(desktop.settings_file);
-        let Launch { model, options, select, unfold, .. } = launch;
+        let Launch { model, options, select, unfold, compare, .. } = launch;
         let first_view = if unfold { View::unfolded() } else { View::default() };
         let (recent, view) = (store.get().recent.clone(), first_view.clone());
         let opening = model.map(|path| Request { path, options, recent, view, select, previous: None }.start(ctx));
+        let second = compare.map(|path| Request { path, view: first_view.clone(), ..Request::default() }.start(ctx));
         theme::install(ctx);
         let app = Self {
             ctx: ctx.clone(),
@@ -97,7 +101,7 @@ impl App {
             file_dialogs: desktop.file_dialogs,
             first_view,
             document: None,
-            opening,
+            opening: [opening, second],
             saves: Vec::new(),
             dialog: None,
             status: Status::default(),
@@ -112,7 +116,7 @@ impl App {
 
     /// Whether a model is being read, analysed, laid out or saved.
     pub fn is_busy(&self) -> bool {
-        self.work().is_some()
+        self.work().is_some() || self.document.as_ref().is_some_and(Document::is_busy)
     }
 
     fn apply_appearance(&self) {
@@ -129,9 +133,10 @@ impl App {
 
     fn read_input(&mut self, actions: &mut Vec<Action>) {
         let ctx = self.ctx.clone();
-        actions.extend(
-            ctx.input(|input| input.raw.dropped_files.first().map(|file| Action::Open(file.path().to_owned()))),
-        );
+        ctx.input(|input| {
+            let dropped = input.raw.dropped_files.iter().map(|file| file.path().to_owned());
+            actions.extend(dropped.zip([Action::Open, Action::CompareWith]).map(|(path, action)| action(path)));
+        });
         let is_modal = match &self.dialog {
             Some(Dialog::Path(prompt, _)) => !prompt.is_in_system_dialog(),
             other => other.is_some(),
@@ -143,6 +148,11 @@ impl App {
             [(egui::PointerButton::Extra1, Command::Back), (egui::PointerButton::Extra2, Command::Forward)]
         {
             actions.extend(ctx.input(|input| input.pointer.button_clicked(button)).then_some(Action::Command(command)));
+        }
+        if self.focus != Focus::Text {
+            let pasted =
+                |event: &Event| if let Event::Paste(text) = event { Some(Action::Search(text.clone())) } else { None };
+            actions.extend(ctx.input(|input| input.events.iter().find_map(pasted)));
         }
         actions.extend(std::iter::from_fn(|| Command::pressed(&ctx, self.focus)).map(Action::Command));
     }
@@ -160,25 +170,29 @@ impl App {
                 let name = egui::Label::new(RichText::new(widgets::short_path(&path)).weak()).truncate();
                 ui.add(name.show_tooltip_when_elided(false)).on_hover_text(path.display().to_string());
             };
-            Sides::new().shrink_left().show(ui, name, |_| ());
+            let width = (ui.available_width() * 0.5).min(SEARCH_WIDTH);
+            let search = |ui: &mut Ui| document.search.show(ui, document.pane.analysis(), width, actions);
+            Sides::new().height(24.0).shrink_left().show(ui, name, search);
         });
     }
 
     fn draw(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         let work = self.status.lasting(&self.ctx, self.work());
-        self.arrangement.adapt_to(ui.available_width());
-        let is_first_load = self.document.is_none() && self.opening.is_some();
+        let graphs = self.document.iter().flat_map(Document::panes).count();
+        self.arrangement.adapt_to(ui.available_width(), graphs);
+        let is_first_load = self.document.is_none() && self.opening[0].is_some();
         let bar = Frame::new().fill(ui.visuals().panel_fill);
         let top = Panel::top("menu").frame(bar.inner_margin(Margin::symmetric(6, 6))).exact_size(36.0);
         top.show(ui, |ui| self.top_bar(ui, actions));
         let bottom = Panel::bottom("status").frame(bar.inner_margin(Margin::symmetric(12, 2))).exact_size(26.0);
         let bottom = bottom.show_separator_line(self.document.is_some());
-        let pane = self.document.as_ref().map(|document| &document.pane);
-        let mut gave_up =
-            bottom.show(ui, |ui| self.status.bar(ui, pane, work.as_ref().filter(|_| !is_first_load), actions)).inner;
+        let document = self.document.as_ref();
+        let mut gave_up = bottom
+            .show(ui, |ui| self.status.bar(ui, document, work.as_ref().filter(|_| !is_first_load), actions))
+            .inner;
 
-        let canvas = self.document.as_mut().map(|document| document.show(ui, &mut self.arrangement, actions));
-        if canvas.is_none() {
+        let graph_has_focus = self.document.as_mut().map(|document| document.show(ui, &mut self.arrangement, actions));
+        if self.document.is_none() {
             CentralPanel::default().frame(bar).show(ui, |ui| match &work {
                 _ if !is_first_load => self.start.show(ui, &self.store.get().recent, actions),
                 Some(work) => gave_up = status::waiting_screen(ui, work),
@@ -193,7 +207,7 @@ impl App {
         files::show_drop_hint(ui);
         self.focus = match ui.memory(|memory| memory.focused()) {
             _ if ui.text_edit_focused() => Focus::Text,
-            Some(id) if Some(id) != canvas => Focus::Control,
+            Some(_) if graph_has_focus != Some(true) => Focus::Control,
             _ => Focus::Graph,
         };
     }
@@ -221,9 +235,7 @@ impl App {
             self.ctx.send_viewport_cmd(ViewportCommand::Title(title.clone()));
             self.title = title;
         }
-        if let Some(document) = &mut self.document {
-            document.pane.catch_up(&self.ctx);
-        }
+        self.document.iter_mut().flat_map(Document::panes_mut).for_each(|pane| pane.catch_up(&self.ctx));
     }
 }
 

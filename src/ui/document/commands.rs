@@ -2,7 +2,7 @@
 
 use egui::Context;
 
-use super::Document;
+use super::{Document, Drawer};
 use crate::layout::Direction;
 use crate::model::GraphId;
 use crate::scene::{Focus, Folding, GroupId, Item, Reach};
@@ -29,6 +29,10 @@ impl Document {
             Command::MarkForCut => enabled(matches!(selected, Some(Item::Op(_) | Item::Group(_)))),
             Command::ClearFocus => enabled(view.focus.is_some()),
             Command::ToggleFold => enabled(self.selected_group().is_some()),
+            Command::StopComparing | Command::Differences if self.other.is_none() => State::Disabled,
+            Command::Differences => State::Checked(self.drawer == Some(Drawer::Differences)),
+            Command::Cost => State::Checked(self.drawer == Some(Drawer::Cost)),
+            Command::ScanWeights => State::Checked(self.drawer == Some(Drawer::Weights)),
             Command::PickBroadcasts => State::Checked(self.highlights.broadcasts),
             Command::PickReductions => State::Checked(self.highlights.reductions),
             Command::ShowArithmetic => State::Checked(view.show_arithmetic),
@@ -55,37 +59,52 @@ impl Document {
             Command::PreviousFinding => self.step_findings(false),
             Command::Back => self.history.back(self.place()).into_iter().for_each(|place| self.return_to(place)),
             Command::Forward => self.history.forward(self.place()).into_iter().for_each(|place| self.return_to(place)),
-            Command::GoToInputs => self.pane.canvas.home(),
+            Command::GoToInputs => self.panes_mut().for_each(|pane| pane.canvas.home()),
             Command::EnterGraph => return self.selected_subgraph().map(Action::Enter),
             Command::LeaveGraph => {
                 let owner = self.pane.model()[self.pane.view.graph].owner;
                 return Some(owner.map_or(Action::Enter(GraphId::MAIN), |op| Action::Reveal(Item::Op(op))));
             }
             Command::EditSizes => self.sidebar.inputs.focus(),
-            Command::Deselect if self.pane.selected.is_none() => return Some(Action::ClearMarks),
+            Command::Deselect if self.panes().all(|pane| pane.selected.is_none()) => {
+                self.search.set_query("");
+                return Some(Action::ClearMarks);
+            }
+            Command::Search => self.search.focus(),
+            Command::Cost => self.toggle_drawer(Drawer::Cost),
+            Command::ScanWeights => self.toggle_drawer(Drawer::Weights),
+            Command::Differences => self.toggle_drawer(Drawer::Differences),
+            Command::StopComparing => {
+                self.other = None;
+                self.drawer.take_if(|drawer| *drawer == Drawer::Differences);
+            }
             Command::Deselect => self.travel(|pane| pane.selected = None),
             Command::PickBroadcasts => self.highlights.broadcasts ^= true,
             Command::PickReductions => self.highlights.reductions ^= true,
             Command::ToggleFold => {
                 let group = self.selected_group()?;
-                self.apply(Action::Select(Item::Group(group)));
+                self.apply(Action::Select(Some(Item::Group(group))));
                 return Some(Action::SetOpen(group, !self.pane.scene().is_open(group)));
             }
-            Command::FoldAll => self.pane.view.set_folding(Folding::Closed),
-            Command::UnfoldAll => self.pane.view.set_folding(Folding::Open),
-            Command::ShowArithmetic => self.pane.view.show_arithmetic ^= true,
+            Command::FoldAll => self.panes_mut().for_each(|pane| pane.view.set_folding(Folding::Closed)),
+            Command::UnfoldAll => self.panes_mut().for_each(|pane| pane.view.set_folding(Folding::Open)),
+            Command::ShowArithmetic => {
+                let shown = !self.pane.view.show_arithmetic;
+                self.panes_mut().for_each(|pane| pane.view.show_arithmetic = shown);
+            }
             Command::Horizontal => {
-                let direction = &mut self.pane.view.direction;
-                *direction = if *direction == Direction::TopDown { Direction::LeftToRight } else { Direction::TopDown };
+                let is_upright = self.pane.view.direction == Direction::TopDown;
+                let direction = if is_upright { Direction::LeftToRight } else { Direction::TopDown };
+                self.panes_mut().for_each(|pane| pane.view.direction = direction);
             }
             Command::FocusUpstream => self.focus(Reach::Upstream),
             Command::FocusDownstream => self.focus(Reach::Downstream),
             Command::FocusNeighbours => self.focus(Reach::Neighbours),
             Command::ClearFocus => self.pane.view.focus = None,
-            Command::Fit => self.pane.canvas.fit(),
-            Command::ZoomIn => self.pane.canvas.zoom_by(ZOOM_STEP),
-            Command::ZoomOut => self.pane.canvas.zoom_by(1.0 / ZOOM_STEP),
-            Command::ActualSize => self.pane.canvas.set_zoom(1.0),
+            Command::Fit => self.panes_mut().for_each(|pane| pane.canvas.fit()),
+            Command::ZoomIn => self.panes_mut().for_each(|pane| pane.canvas.zoom_by(ZOOM_STEP)),
+            Command::ZoomOut => self.panes_mut().for_each(|pane| pane.canvas.zoom_by(1.0 / ZOOM_STEP)),
+            Command::ActualSize => self.panes_mut().for_each(|pane| pane.canvas.set_zoom(1.0)),
             Command::ShowFindings => self.sidebar.tab = Tab::Findings,
             Command::ShowOutline => self.sidebar.tab = Tab::Outline,
             Command::MarkForCut => self.toggle_mark(self.pane.selected?),
@@ -100,6 +119,10 @@ impl Document {
             Item::Tensor(tensor) => self.pane.model()[tensor].name.clone(),
             Item::Group(group) => self.pane.scene().outline()[group].path.clone(),
         }
+    }
+
+    fn toggle_drawer(&mut self, drawer: Drawer) {
+        self.drawer = Some(drawer).filter(|_| self.drawer != Some(drawer));
     }
 
     fn selected_subgraph(&self) -> Option<GraphId> {

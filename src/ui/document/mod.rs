@@ -1,6 +1,8 @@
 //! An open model, with everything that the window keeps about it.
 
 mod commands;
+mod compare;
+mod drawer;
 mod panels;
 
 use std::sync::Arc;
@@ -11,54 +13,104 @@ use super::action::Action;
 use super::canvas::Event;
 use super::history::{History, Place};
 use super::inspector::Inspector;
-use super::load::{Loaded, Previous, Request};
+use super::load::Loaded;
 use super::pane::Pane;
 use super::settings::RecentFile;
 use super::sidebar::Sidebar;
-use super::watch::Watch;
-use crate::model::{GraphId, OpId};
+use super::tools::{CostPanel, ScanPanel, SearchBox};
+use crate::diff;
+use crate::model::{GraphId, OpId, Severity};
 use crate::scene::{Item, Marks};
+use compare::Comparison;
+use drawer::Drawer;
 
 pub struct Document {
     pub pane: Pane,
-    pub watch: Watch,
-    pub history: History,
+    pub other: Option<Comparison>,
     /// The two toggles and the ops marked for a cut. [`Document::marks`] adds the rest.
     pub highlights: Marks,
+    pub search: SearchBox,
+    pub cost: CostPanel,
+    scan: ScanPanel,
+    history: History,
     /// The finding last gone to, which tells apart several at one op.
     finding: Option<usize>,
+    /// A target was picked with nothing selected, so its first finding is to be shown.
+    awaits_findings: bool,
+    drawer: Option<Drawer>,
     sidebar: Sidebar,
     inspector: Inspector,
 }
 
 impl Document {
     pub fn new(ctx: &Context, loaded: Loaded) -> Self {
-        let pane = Pane::new(loaded.shown, loaded.selected);
+        let (other, highlights, search, cost, scan, history, finding, awaits_findings, drawer, sidebar, inspector) =
+            Default::default();
+        let pane = Pane::new(ctx, loaded);
         Self {
             pane,
-            watch: Watch::start(ctx, loaded.files),
-            history: History::default(),
-            highlights: Marks::default(),
-            finding: None,
-            sidebar: Sidebar::default(),
-            inspector: Inspector::default(),
+            other,
+            highlights,
+            search,
+            cost,
+            scan,
+            history,
+            finding,
+            awaits_findings,
+            drawer,
+            sidebar,
+            inspector,
         }
     }
 
-    pub fn reload_request(&self, refuse_damage: bool) -> Request {
-        let Pane { options, view, selected, .. } = &self.pane;
-        let previous = Some(Previous { scene: self.pane.scene().clone(), selected: *selected, refuse_damage });
-        let path = self.pane.model().path.clone();
-        Request { path, options: options.clone(), view: view.clone(), previous, ..Request::default() }
+    /// The model, then the one that it is compared with.
+    pub fn panes(&self) -> impl Iterator<Item = &Pane> {
+        [&self.pane].into_iter().chain(self.other.as_ref().map(|other| &other.pane))
+    }
+
+    pub fn panes_mut(&mut self) -> impl Iterator<Item = &mut Pane> {
+        [&mut self.pane].into_iter().chain(self.other.as_mut().map(|other| &mut other.pane))
     }
 
     /// Takes the file read again. Whatever holds ids of the old model is dropped.
     pub fn replace(&mut self, ctx: &Context, loaded: Loaded) {
-        self.pane.replace(loaded.shown, loaded.selected);
-        self.watch = Watch::start(ctx, loaded.files);
+        self.pane.replace(ctx, loaded);
         self.history = History::default();
         self.highlights.picked = Arc::default();
         self.finding = None;
+    }
+
+    pub fn compare_with(&mut self, ctx: &Context, loaded: Loaded, is_reload: bool) {
+        match &mut self.other {
+            Some(other) if is_reload => other.pane.replace(ctx, loaded),
+            _ => (self.other, self.drawer) = (Some(Comparison::new(Pane::new(ctx, loaded))), Some(Drawer::Differences)),
+        }
+    }
+
+    /// Takes finished work, and starts what follows from it.
+    pub fn poll(&mut self, ctx: &Context) -> Result<(), String> {
+        let outcome = self.panes_mut().try_for_each(Pane::poll);
+        let analysis = self.pane.analysis();
+        self.cost.update(ctx, analysis);
+        if self.pane.options == analysis.options
+            && std::mem::take(&mut self.awaits_findings)
+            && analysis.findings.first().is_some_and(|finding| finding.severity != Severity::Note)
+        {
+            self.show_finding(0);
+        }
+        self.update_comparison(ctx);
+        outcome
+    }
+
+    /// Whether the costs or the differences are being worked out. Polling alone finishes those.
+    pub fn is_deriving(&self) -> bool {
+        self.cost.is_busy() || self.other.as_ref().is_some_and(|other| other.differences.is_busy())
+    }
+
+    /// Whether any tool in sight is still working.
+    pub fn is_busy(&self) -> bool {
+        let is_scanning = self.drawer == Some(Drawer::Weights) && self.scan.is_busy();
+        self.is_deriving() || self.search.is_busy() || self.inspector.is_busy() || is_scanning
     }
 
     pub fn as_recent(&self) -> RecentFile {
@@ -80,13 +132,15 @@ impl Document {
         change(&mut self.pane);
         self.finding = None;
         self.history.record(from, self.place());
+        self.link_from_first();
     }
 
     fn return_to(&mut self, place: Place) {
         match place.selected {
             Some(item) => self.pane.reveal(item),
-            None => enter(&mut self.pane, place.graph),
+            None => self.pane.enter(place.graph),
         }
+        self.link_from_first();
     }
 
     /// The position of the finding that the selection stands for.
@@ -105,7 +159,7 @@ impl Document {
         let Some(op) = self.pane.analysis().findings.get(position).map(|finding| finding.op) else { return };
         self.travel(|pane| match op {
             Some(op) => pane.reveal(Item::Op(op)),
-            None => enter(pane, GraphId::MAIN),
+            None => pane.enter(GraphId::MAIN),
         });
         self.finding = Some(position);
     }
@@ -116,7 +170,14 @@ impl Document {
         let path = finding
             .iter()
             .flat_map(|finding| finding.path.iter().filter_map(|&tensor| model[tensor].producer).chain(finding.op));
-        Marks { selected: self.pane.selected, path: path.collect(), ..self.highlights.clone() }
+        Marks {
+            selected: self.pane.selected,
+            path: path.collect(),
+            matches: self.search.matches(),
+            heat: self.cost.heat(),
+            changes: self.other.as_ref().map(|other| other.differences.changes(diff::A)).unwrap_or_default(),
+            ..self.highlights.clone()
+        }
     }
 
     /// The ops that an item stands for.
@@ -152,32 +213,24 @@ impl Document {
                 self.toggle_mark(item);
                 self.pane.selected = None;
             }
-            Event::View(view) if view.graph != self.pane.view.graph => self.travel(|pane| enter(pane, view.graph)),
+            Event::View(view) if view.graph != self.pane.view.graph => self.travel(|pane| pane.enter(view.graph)),
             Event::View(view) => self.pane.view = view,
         }
     }
 
-    /// Applies an action that concerns only this model.
+    /// Applies an action that concerns the open models.
     pub fn apply(&mut self, action: Action) {
         match action {
-            Action::Select(item) => self.travel(|pane| pane.selected = Some(item)),
-            Action::Reveal(item) => self.travel(|pane| pane.reveal(item)),
+            Action::Select(_) | Action::Reveal(_) | Action::Enter(_) => self.travel(|pane| _ = pane.apply(action)),
+            Action::RevealOther(item) => _ = self.apply_to_other(Action::Reveal(item)),
             Action::ShowFinding(position) => self.show_finding(position),
-            Action::Enter(graph) => self.travel(|pane| enter(pane, graph)),
-            Action::SetOpen(group, open) => self.pane.view.set_open(&self.pane.shown.scene, group, open, false),
-            Action::SetSizes(sizes) => self.pane.options.sizes = sizes,
-            Action::SetTarget(target) => self.pane.options.target = target,
-            Action::SwitchRule { name, on: true } => _ = self.pane.options.allowed.remove(name),
-            Action::SwitchRule { name, on: false } => _ = self.pane.options.allowed.insert(name.to_owned()),
+            Action::Search(query) => self.search.set_query(query),
             Action::ClearMarks => self.highlights.picked = Arc::default(),
-            _ => {}
+            Action::ClearHeat => self.cost.colour_by(None),
+            _ => {
+                self.awaits_findings = matches!(action, Action::SetTarget(_)) && self.pane.selected.is_none();
+                self.pane.apply(action);
+            }
         }
     }
-}
-
-fn enter(pane: &mut Pane, graph: GraphId) {
-    if pane.view.graph != graph {
-        (pane.view.graph, pane.view.focus) = (graph, None);
-    }
-    pane.selected = None;
 }

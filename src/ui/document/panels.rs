@@ -2,13 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use egui::{CentralPanel, Frame, Id, Margin, Panel, Ui, UiBuilder};
+use egui::{CentralPanel, Frame, Margin, Panel, Ui, UiBuilder};
 
-use super::Document;
+use super::{Comparison, Document};
 use crate::ui::action::Action;
 use crate::ui::app::Arrangement;
+use crate::ui::canvas::Event;
 use crate::ui::command::Command;
-use crate::ui::{menu, toolbar};
+use crate::ui::{menu, toolbar, widgets};
 
 const NARROWEST: f32 = 210.0;
 
@@ -21,8 +22,8 @@ const CONTEXT_MENU: &[&[Command]] = &[
 ];
 
 impl Document {
-    /// Returns the id of the canvas.
-    pub fn show(&mut self, ui: &mut Ui, arrangement: &mut Arrangement, actions: &mut Vec<Action>) -> Id {
+    /// Returns whether a graph has the keyboard.
+    pub fn show(&mut self, ui: &mut Ui, arrangement: &mut Arrangement, actions: &mut Vec<Action>) -> bool {
         let width = ui.available_width();
         let frame = Frame::new().fill(ui.visuals().panel_fill);
         if arrangement.sidebar {
@@ -35,15 +36,40 @@ impl Document {
         if arrangement.inspector {
             let limits = NARROWEST..=(width * 0.45).max(NARROWEST);
             resizable(ui, Panel::right("inspector"), &mut arrangement.sizes.inspector, limits, |ui| {
-                self.inspector.show(ui, &self.pane, actions);
+                self.inspect(ui, actions)
             });
         }
         let bar = Panel::top("toolbar").frame(frame.inner_margin(Margin::symmetric(6, 4)));
         bar.exact_size(32.0).show(ui, |ui| toolbar::show(ui, self, actions));
-        CentralPanel::no_frame().show(ui, |ui| self.graph(ui, actions)).inner
+        if let Some(open) = self.drawer {
+            let limits = 120.0..=(ui.available_height() * 0.7).max(120.0);
+            resizable(ui, Panel::bottom("drawer"), &mut arrangement.sizes.tools, limits, |ui| {
+                self.show_drawer(ui, open, actions)
+            });
+        }
+        let mut has_focus = false;
+        if self.other.is_some() {
+            let half = Panel::right("other").frame(Frame::NONE).resizable(false).exact_size(ui.available_width() / 2.0);
+            has_focus = half.show(ui, |ui| self.other_graph(ui, actions)).inner;
+        }
+        has_focus | CentralPanel::no_frame().show(ui, |ui| self.graph(ui, actions)).inner
     }
 
-    fn graph(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) -> Id {
+    fn inspect(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        let Some(other) = self.other.as_ref().filter(|other| other.is_inspected) else {
+            return self.inspector.show(ui, &self.pane, self.cost.costs(), actions);
+        };
+        let frame = Frame::new().inner_margin(Margin { left: 14, right: 14, top: 8, bottom: 0 });
+        frame.show(ui, |ui| widgets::weak(ui, format!("In {}", widgets::short_path(&other.pane.model().path))));
+        let mut asked = Vec::new();
+        self.inspector.show(ui, &other.pane, None, &mut asked);
+        for action in asked {
+            actions.extend(self.apply_to_other(action));
+            ui.request_repaint();
+        }
+    }
+
+    fn graph(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) -> bool {
         let marks = self.marks();
         let output = self.pane.canvas.show(ui, &self.pane.shown.scene, &marks);
         if let Some(event) = output.event {
@@ -52,7 +78,27 @@ impl Document {
         }
         output.response.context_menu(|ui| menu::context(ui, CONTEXT_MENU, |command| self.state_of(command), actions));
         toolbar::chips(ui, output.response.rect, self, actions);
-        output.response.id
+        output.response.has_focus()
+    }
+
+    fn other_graph(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) -> bool {
+        let marks = self.marks_of_other();
+        let Some(Comparison { pane, .. }) = &mut self.other else { return false };
+        let output = pane.canvas.show(ui, &pane.shown.scene, &marks);
+        let asked = toolbar::chips_of_other(ui, output.response.rect, pane);
+        let asked = asked.or(output.event.and_then(|event| match event {
+            Event::Select(item) | Event::Context(item) => Some(Action::Select(item)),
+            Event::Pick(item) => Some(Action::Select(Some(item))),
+            Event::View(view) => {
+                pane.view = view;
+                None
+            }
+        }));
+        if let Some(action) = asked {
+            actions.extend(self.apply_to_other(action));
+            ui.request_repaint();
+        }
+        output.response.has_focus()
     }
 }
 

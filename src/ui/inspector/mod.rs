@@ -14,9 +14,11 @@ use egui::{Label, Margin, RichText, ScrollArea, Sides, Ui};
 use super::action::Action;
 use super::pane::Pane;
 use super::theme::Tokens;
+use super::tools::ConstantPanel;
 use super::widgets;
 use crate::analysis::Analysis;
-use crate::model::Model;
+use crate::cost::{Amount, Costs, Measure};
+use crate::model::{Model, OpId};
 use crate::scene::{GroupId, Item, Scene};
 pub use finding::explanation;
 use overview::Census;
@@ -25,6 +27,8 @@ use overview::Census;
 pub struct Inspector {
     census: Census,
     census_of: (Weak<Scene>, Option<GroupId>),
+    /// Kept only while a constant is selected, since it holds the data.
+    constant: Option<ConstantPanel>,
 }
 
 /// What every page draws from.
@@ -32,35 +36,56 @@ struct Page<'a> {
     scene: &'a Scene,
     analysis: &'a Analysis,
     model: &'a Model,
+    costs: Option<&'a Costs>,
     selected: Option<Item>,
     actions: &'a mut Vec<Action>,
 }
 
 impl Inspector {
-    pub fn show(&mut self, ui: &mut Ui, pane: &Pane, actions: &mut Vec<Action>) {
+    pub fn show(&mut self, ui: &mut Ui, pane: &Pane, costs: Option<&Costs>, actions: &mut Vec<Action>) {
         let (scene, selected) = (pane.scene(), pane.selected);
-        let mut page = Page { scene, analysis: pane.analysis(), model: pane.model(), selected, actions };
+        let mut page = Page { scene, analysis: pane.analysis(), model: pane.model(), costs, selected, actions };
+        self.constant
+            .take_if(|_| !matches!(selected, Some(Item::Tensor(tensor)) if page.model[tensor].constant.is_some()));
         let area =
             ScrollArea::vertical().id_salt(selected).auto_shrink(false).content_margin(Margin::symmetric(14, 10));
         area.show(ui, |ui| {
             ui.push_id(selected, |ui| match selected {
                 Some(Item::Op(op)) => page.op(ui, op),
-                Some(Item::Tensor(tensor)) => page.tensor(ui, tensor),
+                Some(Item::Tensor(tensor)) => page.tensor(ui, tensor, self.constant.get_or_insert_default()),
                 Some(Item::Group(group)) => page.group(ui, group, self.census(scene, Some(group))),
                 None => page.graph(ui, self.census(scene, None)),
             });
         });
     }
 
+    pub fn is_busy(&self) -> bool {
+        self.constant.as_ref().is_some_and(ConstantPanel::is_busy)
+    }
+
     fn census(&mut self, scene: &Arc<Scene>, group: Option<GroupId>) -> &Census {
         if !std::ptr::eq(self.census_of.0.as_ptr(), Arc::as_ptr(scene)) || self.census_of.1 != group {
-            *self = Self { census: Census::take(scene, group), census_of: (Arc::downgrade(scene), group) };
+            (self.census, self.census_of) = (Census::take(scene, group), (Arc::downgrade(scene), group));
         }
         &self.census
     }
 }
 
 impl Page<'_> {
+    /// What some ops cost or, given none, the whole model.
+    fn cost(&self, ui: &mut Ui, ops: Option<&[OpId]>) {
+        let Some(costs) = self.costs else { return };
+        let cost = ops.map_or(costs.total, |ops| costs.sum(ops.iter().copied()));
+        for (position, measure) in
+            Measure::ALL.into_iter().filter(|&measure| cost[measure] != Amount::default()).enumerate()
+        {
+            if position == 0 {
+                widgets::section(ui, "Cost");
+            }
+            widgets::property(ui, measure.title(), |ui| widgets::mono(ui, cost.text(measure)));
+        }
+    }
+
     fn heading(&self, ui: &mut Ui, title: &str, aside: &str, name: &str) {
         let weak = Tokens::of(ui).weak;
         let title = |ui: &mut Ui| {

@@ -36,6 +36,7 @@ impl Page<'_> {
         self.ports(ui, "Outputs", &op.outputs, Links::Consumers);
         self.attributes(ui, id);
         self.details(ui, id);
+        self.cost(ui, Some(&[id]));
     }
 
     pub fn graph_row(&mut self, ui: &mut Ui, name: &str, graph: GraphId) {

@@ -50,7 +50,7 @@ impl Page<'_> {
 
     /// A card with a tensor's role, type, small values, name and neighbours.
     pub fn operand(&mut self, ui: &mut Ui, role: Option<&str>, tensor: TensorId, links: Links) {
-        let (model, tokens) = (self.model, Tokens::of(ui));
+        let tokens = Tokens::of(ui);
         let info = &self.analysis.shapes[tensor];
         widgets::card(ui, None, |ui| {
             ui.spacing_mut().item_spacing.y = 2.0;
@@ -64,6 +64,9 @@ impl Page<'_> {
                 }
                 ui.label(RichText::new(info.dtype.map_or("?", |dtype| dtype.name())).monospace().color(tokens.weak));
                 widgets::unbroken(ui, RichText::new(info.shape_text()).monospace());
+                if let Some(layout) = info.layout.filter(|_| info.rank() >= Some(3)) {
+                    widgets::unbroken(ui, RichText::new(layout.name()).small().color(tokens.weak));
+                }
                 if info.basis == Basis::Declared {
                     ui.label(RichText::new("declared").small().color(tokens.warning))
                         .on_hover_text("Inference could not tell, so this is the shape that the file declares.");

@@ -72,6 +72,7 @@ impl Page<'_> {
         let is_inside = |op: OpId| outline.ancestry(outline.group_of(op)).contains(&id);
         let faults = self.analysis.findings.iter().take_while(|finding| finding.severity != Severity::Note);
         self.findings(ui, faults.filter(|finding| finding.op.is_some_and(is_inside)));
+        self.cost(ui, Some(outline.ops(id)));
         self.contents(ui, census);
     }
 
@@ -89,7 +90,7 @@ impl Page<'_> {
             widgets::capped(ui, "properties", model.properties.iter(), |ui, (name, text)| {
                 property(ui, name, |ui| widgets::value(ui, text));
             });
-            property(ui, "File", |ui| widgets::value(ui, model.path.display()));
+            self.cost(ui, None);
         } else {
             self.heading(ui, "Sub-graph", &counted(model[id].ops.len(), "op"), &model[id].name);
             if let Some(owner) = model[id].owner {

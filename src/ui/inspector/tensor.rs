@@ -7,10 +7,11 @@ use super::Page;
 use crate::model::{DeclaredDim, TensorId};
 use crate::scene::Item;
 use crate::shapes::Basis;
+use crate::ui::tools::ConstantPanel;
 use crate::ui::widgets::{self, property};
 
 impl Page<'_> {
-    pub fn tensor(&mut self, ui: &mut Ui, id: TensorId) {
+    pub fn tensor(&mut self, ui: &mut Ui, id: TensorId, constant: &mut ConstantPanel) {
         let (model, tensor, info) = (self.model, &self.model[id], &self.analysis.shapes[id]);
         let title = match () {
             _ if tensor.is_input => "Input",
@@ -52,6 +53,7 @@ impl Page<'_> {
             widgets::section(ui, "Read by");
             widgets::capped(ui, "readers", model.consumers(id).iter(), |ui, &op| self.op_row(ui, op));
         }
+        constant.show(ui, &self.analysis.model, id, self.actions);
     }
 
     /// Each axis, and where its size was decided.
