@@ -4,14 +4,17 @@
 //! there is no graph to show.
 
 pub mod flatbuffer;
+mod layer_list;
 mod mixups;
 mod mnn;
+mod ncnn;
 mod onnx;
 mod paddle;
 pub mod protobuf;
 mod source;
 mod tensorflow;
 mod tflite;
+mod tnn;
 
 use std::path::{Path, PathBuf};
 
@@ -23,6 +26,8 @@ pub use source::Source;
 #[rustfmt::skip]
 pub const FORMATS: &[&Format] = &[
     &tflite::FORMAT,
+    &tnn::FORMAT,
+    &ncnn::FORMAT,
     &paddle::PIR,
     &paddle::PROGRAM,
     &paddle::LITE,

@@ -1,0 +1,106 @@
+//! Words what is wrong between a `.tnnproto` and its `.tnnmodel`, as one problem at the layer that fails first.
+
+use super::resources::Damage;
+use crate::formats::layer_list::weights_problem;
+use crate::model::{Model, OpId, Problem, Severity};
+
+const RECONVERT: &str = "Convert the model again and copy both files together; layer names are all that ties them.";
+
+/// How the layers fared with the weights file.
+#[derive(Default)]
+pub struct Diagnosis {
+    /// The layers that need an entry and have none.
+    pub missing: Vec<OpId>,
+    /// The layers whose entry contradicts them, each with a phrase that says how.
+    pub misfits: Vec<(OpId, String)>,
+    /// The entries that no layer has the name of, sorted.
+    pub unclaimed: Vec<String>,
+}
+
+impl Diagnosis {
+    /// For a graph with no weights file. Benchmark builds invent weights for most layers.
+    pub fn absent(&self, model: &Model, file: &str) -> Option<Problem> {
+        if let Some((op, outcome)) = self.guilty_matmul(model) {
+            let message = format!(
+                "This MatMul keeps its weight in {file}, and there is no such file. A normal build refuses the model with \
+                 \"model content is invalid\". A benchmark build cannot invent this weight: {outcome}."
+            );
+            let help = format!(
+                "Put the {file} from the same conversion beside the graph. The benchmark scripts run every .tnnproto in \
+                 their folder, so delete obsolete ones."
+            );
+            return Some(weights_problem(Severity::Error, message, help).at(op));
+        }
+        let message = format!(
+            "There is no {file} beside the graph. Only a benchmark build runs it, with weights that it invents; the \
+             shapes shown are those of such a run."
+        );
+        let help = format!("Put {file} beside the graph to see and check the weights.");
+        (!self.missing.is_empty()).then(|| weights_problem(Severity::Note, message, help))
+    }
+
+    pub fn present(&self, model: &Model, file: &str, damage: Option<&Damage>) -> Option<Problem> {
+        if let Some(damage) = damage {
+            return Some(self.unreadable(model, file, damage));
+        }
+        if let Some(&first) = self.missing.first() {
+            let unspecific = "TNN fails or crashes while it sets the layer up";
+            let (op, outcome) = self.guilty_matmul(model).unwrap_or((first, unspecific));
+            let others = match self.missing.len() - 1 {
+                0 => String::new(),
+                count => format!(" Entries for {count} more layers are missing too."),
+            };
+            let stale = self.unclaimed.first().map_or(String::new(), |name| {
+                format!(" The file has entries that no layer is named after, such as \"{name}\", so it is from another export.")
+            });
+            let message = format!(
+                "This {} looks for its weights in {file} under its name, \"{}\", and there is no such entry: \
+                 {outcome}.{others}{stale}",
+                model[op].op_type, model[op].name
+            );
+            return Some(weights_problem(Severity::Error, message, RECONVERT).at(op));
+        }
+        if let Some((op, how)) = self.misfits.first() {
+            let message = format!(
+                "The entry for \"{}\" in {file} {how}. TNN does not compare them, and crashes or computes wrong numbers.",
+                model[*op].name
+            );
+            return Some(weights_problem(Severity::Error, message, RECONVERT).at(*op));
+        }
+        let message = format!(
+            "{file} has {} entries that no layer is named after, such as \"{}\". TNN ignores them.",
+            self.unclaimed.len(),
+            self.unclaimed.first()?
+        );
+        Some(weights_problem(Severity::Note, message, "Nothing, if layers were cut from the graph on purpose."))
+    }
+
+    fn unreadable(&self, model: &Model, file: &str, damage: &Damage) -> Problem {
+        let place = damage.name.as_ref().map_or(String::new(), |name| format!(", in the data of \"{name}\""));
+        let message = format!(
+            "{file} is cut short or damaged at byte {}{place}, which leaves {} layers without weights. TNN refuses such a \
+             file, or reads on past its end and computes wrong numbers.",
+            damage.offset,
+            self.missing.len()
+        );
+        let op = damage.name.as_ref().and_then(|name| model.op_named(name)).or(self.missing.first().copied());
+        Problem { op, ..weights_problem(Severity::Error, message, "Copy the file again, or convert the model again.") }
+    }
+
+    /// The MatMul that a missing weight shows at, and how it shows.
+    fn guilty_matmul(&self, model: &Model) -> Option<(OpId, &'static str)> {
+        let added: rustc_hash::FxHashSet<_> =
+            model.ops.iter().filter(|op| op.op_type == "Add").filter_map(|op| op.input(0)).collect();
+        let mut matmuls = self.missing.iter().copied().filter(|&op| model[op].op_type.ends_with("MatMul"));
+        let is_rewritten = |op: &OpId| {
+            let op = &model[*op];
+            op.attribute("weight_position").and_then(|position| position.int()) == Some(1)
+                && op.output(0).is_some_and(|output| added.contains(&output))
+        };
+        let on_arm = "on ARM, the rewrite of MatMul and Add into a convolution fails with \"map::at: key not found\" \
+                      (ir.cc:750), and on other devices setting up the network crashes";
+        let elsewhere = "a benchmark build warns \"can't infer resource shape from MatMul param\", and setting up the \
+                         network crashes";
+        matmuls.clone().find(is_rewritten).map(|op| (op, on_arm)).or_else(|| Some((matmuls.next()?, elsewhere)))
+    }
+}
