@@ -74,6 +74,7 @@ menus! {
         ]
         [
             EditSizes "Edit input sizes" CTRL + I;
+            GoToInspector "Go to the inspector" PLAIN + F6;
             CopyName "Copy name" PLAIN + C;
             Deselect "Deselect" PLAIN + Escape;
         ]
@@ -195,7 +196,9 @@ impl Focus {
         match self {
             Self::Graph => false,
             Self::Control => matches!(key, Key::Space | Key::Escape),
-            Self::Text => !shortcut.modifiers.command && !matches!(key, Key::F1 | Key::F2 | Key::F5 | Key::F8),
+            Self::Text => {
+                !shortcut.modifiers.command && !matches!(key, Key::F1 | Key::F2 | Key::F5 | Key::F6 | Key::F8)
+            }
         }
     }
 }

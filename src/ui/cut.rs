@@ -51,7 +51,7 @@ impl CutDialog {
         };
         let to = match selected {
             Some(Item::Op(op)) => model[op].output_tensors().map(|tensor| &model[tensor].name).join("\n"),
-            Some(Item::Tensor(tensor)) => model[tensor].name.clone(),
+            Some(Item::Tensor(tensor)) if model[tensor].producer.is_some() => model[tensor].name.clone(),
             _ => String::new(),
         };
         let form = Form { by_tensors: ops.is_empty(), from: String::new(), to, strip_weights: false };

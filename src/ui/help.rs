@@ -43,14 +43,15 @@ pub fn shortcuts(ctx: &Context) -> bool {
     let closed = dialog::show(ctx, "Keys and mouse", 920.0, |ui| {
         tall_list(ctx).show(ui, |ui| {
             ui.spacing_mut().item_spacing.x = 28.0;
-            ui.columns(3, |columns| {
+            let count = ((ui.available_width() / 270.0) as usize).clamp(1, 3);
+            ui.columns(count, |columns| {
                 widgets::section(&mut columns[0], "On the graph");
                 let modifier = ctx.format_modifiers(egui::Modifiers::COMMAND);
                 ON_THE_GRAPH
                     .iter()
                     .for_each(|(label, keys)| line(&mut columns[0], label, &keys.replace("Ctrl", &modifier)));
                 for (entry, column) in MENUS.iter().zip([0, 1, 2, 1, 2, 0]) {
-                    menu(&mut columns[column], entry);
+                    menu(&mut columns[column % count], entry);
                 }
             });
         });
@@ -75,13 +76,11 @@ pub fn rules(ctx: &Context, switched_off: Option<&BTreeSet<String>>, actions: &m
                 if switch.changed() {
                     actions.push(Action::SwitchRule { name: rule.name, on });
                 }
-                if switch.gained_focus() {
-                    switch.scroll_to_me(None);
-                }
                 let summary = egui::CollapsingHeader::new(RichText::new(rule.what).weak()).id_salt(rule.name);
                 summary.wrap_mode(egui::TextWrapMode::Truncate).show(ui, |ui| inspector::explanation(ui, rule));
                 ui.add_space(4.0);
             }
+            widgets::follow_focus(ui);
         });
         None
     });

@@ -23,6 +23,7 @@ pub fn bar(ui: &mut Ui, state_of: impl Fn(Command) -> State, recent: &[RecentFil
                         Entry::RecentFiles => recent_files(ui, recent, actions),
                     }
                 }
+                widgets::follow_focus(ui);
             });
         });
     }

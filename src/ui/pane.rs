@@ -7,7 +7,7 @@ use egui::Context;
 use super::action::Action;
 use super::canvas::Canvas;
 use super::load::{ANALYSING, LAYING_OUT, Loaded, Previous, Request, Shown};
-use super::task::Task;
+use super::task::{self, Task};
 use super::watch::Watch;
 use crate::analysis::{Analysis, Options};
 use crate::model::{GraphId, Model};
@@ -22,6 +22,8 @@ pub struct Pane {
     pub view: View,
     pub watch: Watch,
     job: Option<Job>,
+    /// The scene before this one, held until the canvas has let go of it and it can be freed elsewhere.
+    retired: Option<Arc<Scene>>,
 }
 
 struct Job {
@@ -35,7 +37,7 @@ impl Pane {
         let mut canvas = Canvas::default();
         selected.into_iter().for_each(|item| canvas.reveal(item));
         let (options, view) = (shown.scene.analysis().options.clone(), shown.scene.view().clone());
-        Self { shown, canvas, selected, options, view, watch: Watch::start(ctx, files), job: None }
+        Self { shown, canvas, selected, options, view, watch: Watch::start(ctx, files), job: None, retired: None }
     }
 
     pub fn scene(&self) -> &Arc<Scene> {
@@ -58,7 +60,8 @@ impl Pane {
 
     /// Takes the same file read again. The canvas keeps its place.
     pub fn replace(&mut self, ctx: &Context, loaded: Loaded) {
-        *self = Self { canvas: std::mem::take(&mut self.canvas), ..Self::new(ctx, loaded) };
+        let (canvas, retired) = (std::mem::take(&mut self.canvas), Some(self.scene().clone()));
+        *self = Self { canvas, retired, ..Self::new(ctx, loaded) };
     }
 
     /// Applies an action if it concerns only this picture, and otherwise returns it.
@@ -111,7 +114,7 @@ impl Pane {
     pub fn poll(&mut self) -> Result<(), String> {
         let Some(result) = self.job.as_ref().and_then(|job| job.task.poll()) else { return Ok(()) };
         if self.job.take().is_some_and(|job| job.options == self.options && job.view == self.view) {
-            let result = result.map(|shown| self.shown = shown);
+            let result = result.map(|shown| self.retired = Some(std::mem::replace(&mut self.shown, shown).scene));
             self.cancel();
             return result;
         }
@@ -120,6 +123,7 @@ impl Pane {
 
     /// Starts a job if the scene is out of date. One runs at a time, so holding a key down piles up no threads.
     pub fn catch_up(&mut self, ctx: &Context) {
+        self.retired.take().into_iter().for_each(task::discard);
         if self.job.is_some() || (self.options == self.analysis().options && self.view == *self.scene().view()) {
             return;
         }

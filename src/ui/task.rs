@@ -70,6 +70,11 @@ impl<T: Send + 'static> Task<Result<T, String>> {
     }
 }
 
+/// Frees a value on another thread. A large model is millions of allocations, which would stall a frame.
+pub(super) fn discard(value: impl Send + 'static) {
+    std::thread::spawn(move || drop(value));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -132,13 +132,14 @@ fn apply(style: &mut Style, tokens: &Tokens) {
     // A blinking cursor would keep an idle window drawing.
     visuals.text_cursor.blink = false;
 
+    let edge = tokens.line.lerp_to_gamma(tokens.weak, 0.2);
     let widgets = &mut visuals.widgets;
     for (state, fill, outline) in [
         (&mut widgets.noninteractive, tokens.panel, tokens.line),
-        (&mut widgets.inactive, tokens.card, tokens.line),
-        (&mut widgets.hovered, tokens.hover, tokens.line),
+        (&mut widgets.inactive, tokens.card, edge),
+        (&mut widgets.hovered, tokens.hover, edge),
         (&mut widgets.active, tokens.hover, tokens.accent),
-        (&mut widgets.open, tokens.hover, tokens.line),
+        (&mut widgets.open, tokens.hover, edge),
     ] {
         state.bg_fill = fill;
         state.weak_bg_fill = fill;

@@ -1,9 +1,11 @@
 //! The few building blocks that every panel shares.
 
+use std::sync::Arc;
+
 use egui::text::{LayoutJob, TextWrapping};
 use egui::{
-    Align, Button, Color32, FontId, Frame, Label, Layout, Margin, Pos2, Rect, Response, RichText, Role, Sense, Stroke,
-    StrokeKind, TextStyle, Ui, Vec2, WidgetInfo, pos2, vec2,
+    Align, Button, Color32, FontId, Frame, Galley, Label, Layout, Margin, Rect, Response, RichText, Role, Sense,
+    Stroke, StrokeKind, TextStyle, Ui, Vec2, WidgetInfo, pos2, vec2,
 };
 
 use super::icons::{self, Icon};
@@ -172,10 +174,16 @@ impl Row<'_> {
         }
         let (body, small) = (TextStyle::Body.resolve(ui.style()), TextStyle::Small.resolve(ui.style()));
         let width = right - left;
-        let aside = paint_line(ui, self.aside, &small, tokens.weak, pos2(right, middle), -width * 0.5);
-        paint_line(ui, self.title, &body, tokens.text, pos2(left, middle), width - aside - 6.0);
+        let aside = line(ui, self.aside, &small, width).size().x.min(width * 0.2);
+        let title = line(ui, self.title, &body, width - aside - 8.0);
+        let aside = line(ui, self.aside, &small, width - title.size().x - 7.0);
+        let paint = |text: Arc<Galley>, x: f32, y: f32, color: Color32| {
+            ui.painter().galley(pos2(x, y - text.size().y / 2.0), text, color);
+        };
+        paint(title, left, middle, tokens.text);
+        paint(aside.clone(), right - aside.size().x, middle, tokens.weak);
         if let Some(detail) = self.detail {
-            paint_line(ui, detail, &small, tokens.weak, pos2(left, middle + 17.0), width);
+            paint(line(ui, detail, &small, width), left, middle + 17.0, tokens.weak);
         }
     }
 }
@@ -189,14 +197,28 @@ pub fn scroll_to_row(ui: &Ui, row: Option<usize>, first: usize, height: f32) {
     }
 }
 
-/// Paints one line, cut to `room` to the right of `anchor` (to its left if negative). Returns its width.
-fn paint_line(ui: &Ui, text: &str, font: &FontId, color: Color32, anchor: Pos2, room: f32) -> f32 {
-    let mut job = LayoutJob::simple_singleline(text.to_owned(), font.clone(), color);
-    job.wrap = TextWrapping::truncate_at_width(room.abs());
-    let galley = ui.painter().layout_job(job);
-    let size = galley.size();
-    ui.painter().galley(anchor - vec2(if room < 0.0 { size.x } else { 0.0 }, size.y / 2.0), galley, color);
-    size.x
+/// One line of text, cut to `width`.
+fn line(ui: &Ui, text: &str, font: &FontId, width: f32) -> Arc<Galley> {
+    let mut job = LayoutJob::simple_singleline(text.to_owned(), font.clone(), Color32::PLACEHOLDER);
+    job.wrap = TextWrapping::truncate_at_width(width.max(1.0));
+    ui.painter().layout_job(job)
+}
+
+/// Call it last in a scroll area, to bring into sight a control that the keyboard has just reached there.
+pub fn follow_focus(ui: &Ui) {
+    let Some(control) = ui.memory(|memory| memory.focused()).and_then(|id| ui.read_response(id)) else { return };
+    let is_clipped = !control.interact_rect.contains_rect(control.rect.shrink(1.0));
+    if control.gained_focus() && is_clipped && ui.min_rect().contains(control.rect.center()) {
+        ui.scroll_to_rect(control.rect.expand(24.0), None);
+    }
+}
+
+/// Gives the keyboard to the next control that is added.
+pub fn focus_next(ui: &Ui) {
+    ui.memory_mut(|memory| {
+        memory.stop_text_input();
+        memory.move_focus(egui::FocusDirection::Next);
+    });
 }
 
 /// Shows the first of many items, and more on request, so that a huge list costs nothing.

@@ -15,7 +15,7 @@ pub const ODD: &str = "tests/fixtures/window/odd.onnx";
 pub const TOWERS: &str = "tests/fixtures/window/towers.mnn";
 
 /// Only bounds a test that has already failed.
-const MOST_WAITS: usize = 3000;
+const MOST_WAITS: usize = 2000;
 
 pub struct Window {
     pub harness: Harness<'static, App>,

@@ -76,6 +76,20 @@ fn the_toggles_carry_their_counts() {
 }
 
 #[test]
+fn the_keyboard_alone_reaches_the_lists_and_the_inspector() {
+    let mut window = Window::open(ODD);
+    window.ctrl(Key::Num1);
+    window.key(Key::ArrowDown);
+    window.key(Key::Enter);
+    assert!(window.is_selected("Oracle oracle"));
+    window.key(Key::F6);
+    assert!(window.control("About this rule").is_focused());
+    window.key(Key::Tab);
+    window.key(Key::Enter);
+    assert!(window.is_selected("Input x"));
+}
+
+#[test]
 fn help_lists_the_shortcuts() {
     let mut window = Window::open(HEALTHY);
     window.key(Key::F1);

@@ -11,6 +11,7 @@ use crate::ui::action::Action;
 use crate::ui::command::{Command, State};
 use crate::ui::cut::CutDialog;
 use crate::ui::settings::{Settings, Theme};
+use crate::ui::task;
 
 pub const SCALES: RangeInclusive<f32> = 0.75..=2.0;
 const SCALE_STEP: f32 = 0.125;
@@ -52,15 +53,15 @@ impl App {
     }
 
     fn run(&mut self, command: Command) {
-        if matches!(command, Command::EditSizes | Command::ShowFindings | Command::ShowOutline) {
-            self.arrangement.sidebar = true;
-        }
+        self.arrangement.sidebar |=
+            matches!(command, Command::EditSizes | Command::ShowFindings | Command::ShowOutline);
+        self.arrangement.inspector |= command == Command::GoToInspector;
         match command {
             Command::Open => self.ask_for_path("Open a model", None, Purpose::Open(A)),
             Command::Compare => self.ask_for_path("Compare with", None, Purpose::Open(B)),
             Command::OpenPath => self.ask_for_typed_path(),
             Command::Reload => self.reload(),
-            Command::Close => (self.document, self.opening) = Default::default(),
+            Command::Close => task::discard((self.document.take(), std::mem::take(&mut self.opening))),
             Command::Quit => self.ctx.send_viewport_cmd(ViewportCommand::Close),
             Command::Deselect if self.status.failure.is_some() => self.status.failure = None,
             Command::Deselect if self.opening.iter().any(Option::is_some) => self.give_up(),

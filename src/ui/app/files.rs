@@ -14,7 +14,7 @@ use crate::ui::load::{Load, Loaded, Request};
 use crate::ui::pane::Pane;
 use crate::ui::path_prompt::{Answer, PathPrompt};
 use crate::ui::status::Work;
-use crate::ui::task::Task;
+use crate::ui::task::{self, Task};
 use crate::ui::theme::Tokens;
 use crate::ui::widgets::{file_name, sentence};
 
@@ -177,7 +177,7 @@ impl App {
             Some(document) if is_reload => document.replace(&self.ctx, loaded),
             _ => {
                 self.opening[B].take_if(|load| load.is_reload);
-                self.document = Some(Document::new(&self.ctx, loaded));
+                self.document.replace(Document::new(&self.ctx, loaded)).into_iter().for_each(task::discard);
             }
         }
         self.remember_document();

@@ -105,8 +105,9 @@ impl Document {
             Command::ZoomIn => self.panes_mut().for_each(|pane| pane.canvas.zoom_by(ZOOM_STEP)),
             Command::ZoomOut => self.panes_mut().for_each(|pane| pane.canvas.zoom_by(1.0 / ZOOM_STEP)),
             Command::ActualSize => self.panes_mut().for_each(|pane| pane.canvas.set_zoom(1.0)),
-            Command::ShowFindings => self.sidebar.tab = Tab::Findings,
-            Command::ShowOutline => self.sidebar.tab = Tab::Outline,
+            Command::ShowFindings => (self.sidebar.tab, self.sidebar.wants_focus) = (Tab::Findings, true),
+            Command::GoToInspector => self.inspector.wants_focus = true,
+            Command::ShowOutline => (self.sidebar.tab, self.sidebar.wants_focus) = (Tab::Outline, true),
             Command::MarkForCut => self.toggle_mark(self.pane.selected?),
             _ => {}
         }

@@ -9,6 +9,7 @@ use crate::ui::action::Action;
 use crate::ui::app::Arrangement;
 use crate::ui::canvas::Event;
 use crate::ui::command::Command;
+use crate::ui::theme::Tokens;
 use crate::ui::{menu, toolbar, widgets};
 
 const NARROWEST: f32 = 210.0;
@@ -40,19 +41,25 @@ impl Document {
             });
         }
         let bar = Panel::top("toolbar").frame(frame.inner_margin(Margin::symmetric(6, 4)));
-        bar.exact_size(32.0).show(ui, |ui| toolbar::show(ui, self, actions));
+        bar.exact_size(32.0).show(ui, |ui| confined(ui, |ui| toolbar::show(ui, self, actions)));
         if let Some(open) = self.drawer {
             let limits = 120.0..=(ui.available_height() * 0.7).max(120.0);
             resizable(ui, Panel::bottom("drawer"), &mut arrangement.sizes.tools, limits, |ui| {
                 self.show_drawer(ui, open, actions)
             });
         }
-        let mut has_focus = false;
+        let (mut has_focus, mut divider) = (false, None);
         if self.other.is_some() {
             let half = Panel::right("other").frame(Frame::NONE).resizable(false).exact_size(ui.available_width() / 2.0);
-            has_focus = half.show(ui, |ui| self.other_graph(ui, actions)).inner;
+            let half = half.show(ui, |ui| self.other_graph(ui, actions));
+            has_focus = half.inner;
+            divider = Some(half.response.rect);
         }
-        has_focus | CentralPanel::no_frame().show(ui, |ui| self.graph(ui, actions)).inner
+        has_focus |= CentralPanel::no_frame().show(ui, |ui| self.graph(ui, actions)).inner;
+        if let Some(half) = divider {
+            ui.painter().vline(half.left(), half.y_range(), (3.0, Tokens::of(ui).line));
+        }
+        has_focus
     }
 
     fn inspect(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
@@ -108,13 +115,16 @@ fn resizable(ui: &mut Ui, panel: Panel, size: &mut f32, limits: RangeInclusive<f
     let may_be_dragged = ui.input(|input| input.pointer.any_down() || input.pointer.any_released());
     let panel = panel.resizable(true).frame(Frame::new().fill(ui.visuals().panel_fill)).default_size(fitted);
     let room = ui.available_rect_before_wrap();
-    panel.size_range(if may_be_dragged { limits } else { fitted..=fitted }).show(ui, |ui| {
-        let area = ui.available_rect_before_wrap();
-        contents(&mut ui.new_child(UiBuilder::new().max_rect(area)));
-        ui.advance_cursor_after_rect(area);
-    });
+    panel.size_range(if may_be_dragged { limits } else { fitted..=fitted }).show(ui, |ui| confined(ui, contents));
     let taken = (room.size() - ui.available_rect_before_wrap().size()).max_elem();
     if may_be_dragged && (taken - fitted).abs() > 1.5 {
         *size = taken.round();
     }
+}
+
+/// Fills `ui` exactly, however much room the contents would like.
+fn confined(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
+    let area = ui.available_rect_before_wrap();
+    contents(&mut ui.new_child(UiBuilder::new().max_rect(area)));
+    ui.advance_cursor_after_rect(area);
 }

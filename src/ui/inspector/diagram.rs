@@ -122,7 +122,7 @@ fn axes_caption(fact: &AxesFact, verb: &str, is_reduction: bool) -> String {
         .to_owned();
     };
     let as_written =
-        if written.is_empty() { "The file lists no axes.".to_owned() } else { format!("The file says {written:?}.") };
+        if written.is_empty() { "The file lists no axes.".to_owned() } else { format!("Written as {written:?}.") };
     let effect = match (fact.out_of_range(), &fact.shape) {
         (Some(axis), _) => format!("The input has no axis {axis}."),
         (_, None) => "The input's shape is not known.".to_owned(),

@@ -17,7 +17,7 @@ use super::theme::Tokens;
 use super::tools::ConstantPanel;
 use super::widgets;
 use crate::analysis::Analysis;
-use crate::cost::{Amount, Costs, Measure};
+use crate::cost::{Costs, Measure};
 use crate::model::{Model, OpId};
 use crate::scene::{GroupId, Item, Scene};
 pub use finding::explanation;
@@ -25,6 +25,7 @@ use overview::Census;
 
 #[derive(Default)]
 pub struct Inspector {
+    pub wants_focus: bool,
     census: Census,
     census_of: (Weak<Scene>, Option<GroupId>),
     /// Kept only while a constant is selected, since it holds the data.
@@ -50,12 +51,16 @@ impl Inspector {
         let area =
             ScrollArea::vertical().id_salt(selected).auto_shrink(false).content_margin(Margin::symmetric(14, 10));
         area.show(ui, |ui| {
+            if std::mem::take(&mut self.wants_focus) {
+                widgets::focus_next(ui);
+            }
             ui.push_id(selected, |ui| match selected {
                 Some(Item::Op(op)) => page.op(ui, op),
                 Some(Item::Tensor(tensor)) => page.tensor(ui, tensor, self.constant.get_or_insert_default()),
                 Some(Item::Group(group)) => page.group(ui, group, self.census(scene, Some(group))),
                 None => page.graph(ui, self.census(scene, None)),
             });
+            widgets::follow_focus(ui);
         });
     }
 
@@ -76,9 +81,7 @@ impl Page<'_> {
     fn cost(&self, ui: &mut Ui, ops: Option<&[OpId]>) {
         let Some(costs) = self.costs else { return };
         let cost = ops.map_or(costs.total, |ops| costs.sum(ops.iter().copied()));
-        for (position, measure) in
-            Measure::ALL.into_iter().filter(|&measure| cost[measure] != Amount::default()).enumerate()
-        {
+        for (position, measure) in Measure::ALL.into_iter().filter(|&measure| cost[measure].known > 0).enumerate() {
             if position == 0 {
                 widgets::section(ui, "Cost");
             }

@@ -62,8 +62,13 @@ impl Page<'_> {
                 if let Some(role) = role {
                     ui.label(role);
                 }
-                ui.label(RichText::new(info.dtype.map_or("?", |dtype| dtype.name())).monospace().color(tokens.weak));
-                widgets::unbroken(ui, RichText::new(info.shape_text()).monospace());
+                if let Some(dtype) = info.dtype {
+                    ui.label(RichText::new(dtype.name()).monospace().color(tokens.weak));
+                }
+                match (&info.shape, &info.sequence) {
+                    (None, None) => widgets::unbroken(ui, RichText::new("shape unknown").color(tokens.weak)),
+                    _ => widgets::unbroken(ui, RichText::new(info.shape_text()).monospace()),
+                };
                 if let Some(layout) = info.layout.filter(|_| info.rank() >= Some(3)) {
                     widgets::unbroken(ui, RichText::new(layout.name()).small().color(tokens.weak));
                 }

@@ -13,12 +13,12 @@ use crate::ui::widgets::{self, property};
 impl Page<'_> {
     pub fn tensor(&mut self, ui: &mut Ui, id: TensorId, constant: &mut ConstantPanel) {
         let (model, tensor, info) = (self.model, &self.model[id], &self.analysis.shapes[id]);
-        let title = match () {
-            _ if tensor.is_input => "Input",
-            _ if tensor.constant.is_some() => "Constant",
-            _ if model[tensor.graph].outputs.contains(&id) => "Output",
-            _ => "Tensor",
-        };
+        let kinds = [
+            (tensor.is_input, "Input"),
+            (tensor.constant.is_some(), "Constant"),
+            (model[tensor.graph].outputs.contains(&id), "Output"),
+        ];
+        let title = kinds.into_iter().find_map(|(applies, title)| applies.then_some(title)).unwrap_or("Tensor");
         self.heading(ui, title, "", &tensor.name);
         ui.add_space(6.0);
         property(ui, "type", |ui| widgets::mono(ui, info.dtype.map_or("?", |dtype| dtype.name())));

@@ -92,7 +92,14 @@ impl FindingsList {
         self.fold(analysis);
     }
 
-    pub fn show(&mut self, ui: &mut Ui, pane: &Pane, current: Option<usize>, actions: &mut Vec<Action>) {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        pane: &Pane,
+        current: Option<usize>,
+        wants_focus: bool,
+        actions: &mut Vec<Action>,
+    ) {
         let analysis = pane.analysis();
         self.refresh(analysis);
         let mut follow = None;
@@ -112,6 +119,9 @@ impl FindingsList {
         let list = ScrollArea::vertical().id_salt("findings").auto_shrink(false).min_scrolled_height(0.0);
         list.show_rows(ui, TALL_ROW_HEIGHT, self.visible.len(), |ui, range| {
             widgets::scroll_to_row(ui, follow, range.start, TALL_ROW_HEIGHT);
+            if wants_focus && !range.is_empty() {
+                widgets::focus_next(ui);
+            }
             for index in range {
                 ui.push_id(index, |ui| match self.visible[index] {
                     Line::Finding(position) => finding_row(ui, analysis, position, current == Some(position), actions),

@@ -5,7 +5,7 @@ use egui::{Align2, Id, Key, Label, Modifiers, Response, RichText, Sides, TextEdi
 use itertools::Itertools;
 
 use crate::analysis::Analysis;
-use crate::model::{Container, DeclaredDim, Model, TensorId};
+use crate::model::{Container, DeclaredDim, MAX_RANK, Model, TensorId};
 use crate::scene::Item;
 use crate::shapes::{Axis, InputSizes};
 use crate::ui::action::Action;
@@ -89,7 +89,9 @@ impl InputsPanel {
             if let Some(size) = typed.as_deref().and_then(parse_size) {
                 edited = Some(with_size(sizes, model, input, index, size));
             }
-            response.on_hover_ui(|ui| drop(ui.label(describe(index, axis, declared))));
+            if response.hovered() && !response.has_focus() {
+                response.on_hover_text(describe(index, axis, declared));
+            }
         }
         edited
     }
@@ -102,11 +104,11 @@ impl InputsPanel {
             id: Id::unique(("shape", input)),
             name: format!("{name} shape"),
             text: entered.map(|shape| shape.iter().map(spell).join("x")).unwrap_or_default(),
-            hint: "1x3x224x224".to_owned(),
+            hint: "such as 1x3x224x224".to_owned(),
             is_edited: entered.is_some(),
             width: f32::INFINITY,
         };
-        let (_, typed) = self.field(ui, field, |text| text.trim().is_empty() || parse_shape(text).is_some());
+        let (_, typed) = self.field(ui, field, |text| parse_shape(text).is_some());
         if entered.is_none() {
             let request = RichText::new("The file gives no shape. Enter one to check the model.").small();
             ui.colored_label(Tokens::of(ui).warning, request);
@@ -134,11 +136,8 @@ impl InputsPanel {
                 text = size.unwrap_or(0).saturating_add(step).max(1).to_string();
             }
         }
-        let color = match () {
-            _ if !is_valid(&text) => tokens.error,
-            _ if field.is_edited => tokens.accent,
-            _ => tokens.text,
-        };
+        let usual = if field.is_edited { tokens.accent } else { tokens.text };
+        let color = if is_valid(&text) { usual } else { tokens.error };
         let width = field.width.max(7.25 * text.len() as f32) + 10.0;
         let mut output = TextEdit::singleline(&mut text)
             .id(field.id)
@@ -173,16 +172,12 @@ impl InputsPanel {
 fn parse_size(text: &str) -> Option<Option<i64>> {
     match text.trim() {
         "" | "?" => Some(None),
-        number => number.parse().ok().filter(|&size: &i64| size >= 0).map(Some),
+        number => InputSizes::parse_size(number).ok().map(Some),
     }
 }
 
 fn parse_shape(text: &str) -> Option<Vec<Option<i64>>> {
-    let sizes = text.split(['x', 'X', '×', ',', ' ', '[', ']']).filter(|part| !part.is_empty());
-    sizes
-        .map(parse_size)
-        .collect::<Option<Vec<_>>>()
-        .filter(|shape| (1..=crate::model::MAX_RANK).contains(&shape.len()))
+    InputSizes::parse_shape(text).ok().filter(|shape| shape.len() <= MAX_RANK)
 }
 
 /// `sizes` with one axis changed. A named dimension changes in every input that shares the name.

@@ -24,6 +24,8 @@ pub enum Tab {
 #[derive(Default)]
 pub struct Sidebar {
     pub tab: Tab,
+    /// Asks for the keyboard on the first line of the list.
+    pub wants_focus: bool,
     pub inputs: inputs::InputsPanel,
     pub findings: findings::FindingsList,
     outline: outline::OutlineTree,
@@ -55,9 +57,10 @@ impl Sidebar {
                 }
             });
             ui.add_space(3.0);
+            let wants_focus = std::mem::take(&mut self.wants_focus);
             match self.tab {
-                Tab::Findings => self.findings.show(ui, pane, current_finding, actions),
-                Tab::Outline => self.outline.show(ui, pane.scene(), pane.selected, actions),
+                Tab::Findings => self.findings.show(ui, pane, current_finding, wants_focus, actions),
+                Tab::Outline => self.outline.show(ui, pane.scene(), pane.selected, wants_focus, actions),
             }
         });
     }

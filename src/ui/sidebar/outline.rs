@@ -1,6 +1,6 @@
 //! The tree of groups and ops. It mirrors the folds of the graph, and folding either folds both.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use egui::{Key, Rect, ScrollArea, Ui, vec2};
 use rustc_hash::FxHashMap;
@@ -20,16 +20,23 @@ struct Line {
 
 #[derive(Default)]
 pub struct OutlineTree {
-    scene: Option<Arc<Scene>>,
+    scene: Weak<Scene>,
     lines: Vec<Line>,
     worst: FxHashMap<Item, Severity>,
     followed: Option<Item>,
 }
 
 impl OutlineTree {
-    pub fn show(&mut self, ui: &mut Ui, scene: &Arc<Scene>, selected: Option<Item>, actions: &mut Vec<Action>) {
-        if !self.scene.as_ref().is_some_and(|shown| Arc::ptr_eq(shown, scene)) {
-            *self = Self { scene: Some(scene.clone()), lines: lines(scene), worst: worst(scene), ..*self };
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        scene: &Arc<Scene>,
+        selected: Option<Item>,
+        wants_focus: bool,
+        actions: &mut Vec<Action>,
+    ) {
+        if !std::ptr::eq(self.scene.as_ptr(), Arc::as_ptr(scene)) {
+            *self = Self { scene: Arc::downgrade(scene), lines: lines(scene), worst: worst(scene), ..*self };
         }
         if self.lines.is_empty() {
             widgets::weak(ui, "This graph has no ops.");
@@ -43,6 +50,9 @@ impl OutlineTree {
         let list = ScrollArea::vertical().id_salt("outline").auto_shrink(false);
         list.show_rows(ui, ROW_HEIGHT, self.lines.len(), |ui, range| {
             widgets::scroll_to_row(ui, follow, range.start, ROW_HEIGHT);
+            if wants_focus && !range.is_empty() {
+                widgets::focus_next(ui);
+            }
             for line in &self.lines[range] {
                 ui.push_id(line.item, |ui| self.line(ui, scene, line, selected, actions));
             }
