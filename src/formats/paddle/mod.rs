@@ -29,8 +29,8 @@ pub const PIR: Format = Format {
     extensions: &["json", "pdiparams"],
     recognise: pir::recognise,
     read: pir::read,
-    graph_candidates: params::graph_candidates,
     extract: None,
+    ..PROGRAM
 };
 
 /// The `.nb` files that Paddle Lite's `opt` writes.

@@ -112,9 +112,7 @@ pub fn literal(n: &Node) -> Option<Weight> {
             let sizes = n.attribute("shape")?.ints()?;
             let count = sizes.iter().try_fold(1, |count: i64, &size| count.checked_mul(size))?;
             let count = usize::try_from(count).ok().filter(|_| count <= FEW)?;
-            // Paddle Lite makes `[1]` of an empty shape, until it gains scalars.
-            let sizes = if sizes.is_empty() && !n.dialect.scalar_reductions { vec![1] } else { sizes.to_vec() };
-            (sizes, vec![fill_value(n)?; count])
+            (sizes.to_vec(), vec![fill_value(n)?; count])
         }
         _ => return None,
     };
