@@ -126,6 +126,8 @@ pub enum VersionLimit {
     OpVersionAbove(Additions),
     /// The op has no output of this role.
     LacksOutput(String),
+    /// The result has no axes.
+    MakesScalar,
     /// By op type, the attributes that it must have.
     LacksAttribute(BTreeMap<String, Names>),
     /// The attribute `needed_by` is set, and `flag` is not.

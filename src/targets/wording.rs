@@ -93,6 +93,7 @@ impl Display for VersionLimit {
             Self::WriterDiffers => f.write_str("another release wrote the file"),
             Self::OpVersionAbove(_) => f.write_str("the op's version is newer than the release"),
             Self::LacksOutput(role) => write!(f, "there is no {role} output"),
+            Self::MakesScalar => f.write_str("the result is a scalar"),
             Self::LacksAttribute(_) => f.write_str("a required attribute is absent"),
             Self::LacksFlag { flag, needed_by } => write!(f, "{needed_by} is set without {flag}"),
         }

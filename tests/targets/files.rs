@@ -28,7 +28,7 @@ fn conv1d_kills_opt_in_two_ways() {
 fn choosing_the_target_of_a_note_gives_the_full_finding() {
     let model = open("conv1d.pdmodel");
     let notes = analyse(&model, "").findings;
-    assert_eq!(notes.len(), 3);
+    assert_eq!(notes.len(), 4);
     for note in notes {
         let chosen = analyse(&model, &note.target.unwrap().to_string());
         let full = chosen.findings_at(note.op.unwrap()).next().unwrap();
@@ -51,4 +51,12 @@ fn tflite() {
     fires("broadcast-target__ranks", &model, "tflite-gpu");
     silent(&model, "");
     silent(&model, "tflite-nnapi");
+}
+
+#[test]
+fn ncnn() {
+    let model = open("old-reduction.param");
+    fires("version-skew__old_reduction", &model, "");
+    silent(&model, "ncnn@20211208");
+    fires("unsupported-op__leftover", &open("leftover.param"), "");
 }

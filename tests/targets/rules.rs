@@ -309,3 +309,28 @@ fn opsets() {
     silent(&at("ai.onnx.ml 99, ai.onnx 21"), "");
     assert_eq!(severities(&at("ai.onnx 99"), ""), [Severity::Note]);
 }
+
+#[test]
+fn settings_that_a_runtime_ignores() {
+    let pool = |layout: &'static str| {
+        model("paddle", |s| {
+            let x = s.input("x", "1 8 8 8");
+            s.op("pool2d", &[x], Lowering::Opaque);
+            last_op(s).attributes.push(Attribute::new("data_format", AttributeValue::Text(layout.into())));
+        })
+    };
+    fires("unsupported-op__setting", &pool("NHWC"), "paddle-lite-arm@2.13");
+    silent(&pool("NCHW"), "paddle-lite-arm@2.13");
+}
+
+#[test]
+fn scalars_before_lite_2_14() {
+    let filled = model("paddle", |s| {
+        let constant = scalar(s, 2.0);
+        s.op("fill_constant", &[], Lowering::Marker);
+        last_op(s).outputs[0].tensor = Some(constant);
+        last_op(s).attributes.push(Attribute::new("shape", AttributeValue::Ints(Vec::new())));
+    });
+    fires("version-skew__scalar", &filled, "paddle-lite-arm@2.13");
+    silent(&filled, "paddle-lite-arm@2.14");
+}

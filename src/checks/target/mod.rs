@@ -97,14 +97,14 @@ fn finding<When>(rule: &'static Rule, limit: &Limit<When>, other: Option<Target>
     Finding { path: breach.path, target: other, ..Finding::new(rule, severity, breach.op, message, help) }
 }
 
-/// The breaches among the ops that a limit concerns.
+/// The breaches among the ops that a limit concerns. Those that only mark an input or a constant count if it names them.
 fn each_op<When>(context: &Context, limit: &Limit<When>, test: impl Fn(OpId) -> Option<Breach>) -> Vec<Breach> {
     let is_concerned = |&id: &OpId| {
         let op = &context.model[id];
         let is_folded = || op.input_tensors().chain(op.output_tensors()).all(|tensor| !is_activation(context, tensor));
         let reads_only_sizes = || op.output(0).is_some_and(|out| context.shapes[out].dependence == Dependence::Sizes);
         limit.covers(op)
-            && !matches!(op.lowering, Lowering::Marker)
+            && (limit.ops.is_some() || !matches!(op.lowering, Lowering::Marker))
             && !(limit.spares_folded && (reads_only_sizes() || is_folded()))
     };
     context.model.op_ids().filter(is_concerned).filter_map(test).collect()

@@ -1,9 +1,11 @@
 //! The `unsupported-op` rule.
 
+use itertools::Itertools;
+
 use super::{Breach, each_op, enforce, with_shape};
 use crate::checks::{Context, Finding, Rule};
 use crate::model::{Lowering, OpId, ProblemKind};
-use crate::targets::{Additions, Names, OpLimit, Target};
+use crate::targets::{Additions, Limit, Names, OpLimit, Target};
 
 pub static RULE: Rule = Rule {
     name: "unsupported-op",
@@ -34,18 +36,21 @@ pub static RULE: Rule = Rule {
 fn check(context: &Context) -> Vec<Finding> {
     let from_reader = context.problems(&RULE, ProblemKind::UnsupportedOp);
     enforce(context, &RULE, from_reader, &context.target.family.unsupported_op, |limit, target| {
-        each_op(context, limit, |op| breach(context, op, &limit.when, target))
+        each_op(context, limit, |op| breach(context, op, limit, target))
     })
 }
 
-fn breach(context: &Context, id: OpId, when: &OpLimit, target: &Target) -> Option<Breach> {
+fn breach(context: &Context, id: OpId, limit: &Limit<OpLimit>, target: &Target) -> Option<Breach> {
     let op = &context.model[id];
     let on_input = || {
         op.input(0)
             .filter(|&input| context.shape(input).is_some())
             .map(|input| format!("on {} ", with_shape(context, input)))
     };
-    let unsupported = || Breach::at(context, id, &format!("{}is not supported", on_input().unwrap_or_default()));
+    let unsupported = || {
+        let settings = limit.with.iter().map(|(name, value)| format!("with {name} = {value} ")).join("");
+        Breach::at(context, id, &format!("{settings}{}is not supported", on_input().unwrap_or_default()))
+    };
     let missing = |additions: &Additions, is_listed: &dyn Fn(&Names) -> bool| match additions
         .iter()
         .find(|(_, names)| is_listed(names))
@@ -55,7 +60,7 @@ fn breach(context: &Context, id: OpId, when: &OpLimit, target: &Target) -> Optio
         None => Some(unsupported()),
     };
     let is_unknown = matches!(op.lowering, Lowering::Opaque);
-    match when {
+    match &limit.when {
         OpLimit::Always => Some(unsupported()),
         OpLimit::Training => Some(Breach::at(context, id, "belongs to training")),
         OpLimit::MissingFrom(additions) => missing(additions, &|names| names.has_op(op)),

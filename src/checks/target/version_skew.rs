@@ -45,6 +45,7 @@ fn check(context: &Context) -> Vec<Finding> {
                 each_op(context, limit, |op| op_version_above(context, op, &highest, target))
             }
             VersionLimit::LacksOutput(role) => each_op(context, limit, |op| lacks_output(context, op, role)),
+            VersionLimit::MakesScalar => each_op(context, limit, |op| makes_scalar(context, op)),
             VersionLimit::LacksAttribute(required) => {
                 each_op(context, limit, |op| lacks_attribute(context, op, required))
             }
@@ -107,6 +108,11 @@ fn writer_differs(context: &Context, target: &Target) -> Option<Breach> {
     let (written, running) = (Release(context.model.writer_version?), target.effective_release()?);
     (!written.is_same_series(running))
         .then(|| Breach::of_file(format!("Release {written} wrote the file, but the runtime is {running}")))
+}
+
+fn makes_scalar(context: &Context, op: OpId) -> Option<Breach> {
+    let shape = context.shape(context.model[op].output(0)?)?;
+    shape.is_empty().then(|| Breach::at(context, op, "makes a scalar, of shape []"))
 }
 
 fn lacks_attribute(context: &Context, id: OpId, required: &BTreeMap<String, Names>) -> Option<Breach> {
