@@ -173,7 +173,10 @@ impl<'a> Comparer<'a> {
             let tensors = ops.map(|op| op.input(slot));
             let is_constant = both(|which| tensors[which].is_some_and(|id| sides[which].model[id].constant.is_some()));
             if let (Some(tensors), [true, true]) = (present(tensors), is_constant) {
-                changes.extend(self.constant(role, tensors));
+                let is_index = matches!(sides[A].model[tensors[A]].dtype, Some(DType::Int64 | DType::Int32));
+                changes.extend(
+                    self.constant(&format!("{} {role}", if is_index { "constant" } else { "weight" }), tensors),
+                );
                 continue;
             }
             let sources = both(|which| sides[which].source(tensors[which]?));
@@ -198,12 +201,12 @@ impl<'a> Comparer<'a> {
         let tensors = both(|which| &self.sides[which].model[ids[which]]);
         let mut changes = Vec::from_iter(self.stored_type(role, ids));
         if tensors[A].quantization != tensors[B].quantization {
-            changes.push(Change::told(Aspect::Weight, format!("weight {role}: quantisation parameters differ")));
+            changes.push(Change::told(Aspect::Weight, format!("{role}: quantisation parameters differ")));
         }
         if tensors[A].shape != tensors[B].shape {
             let texts = present(infos.map(|info| info.values_text().filter(|text| text.len() <= LONGEST_VALUE)));
             let texts = texts.unwrap_or_else(|| infos.map(|info| format!("sized {}", info.shape_text())));
-            changes.push(Change::new(Aspect::Weight, &format!("weight {role}"), texts));
+            changes.push(Change::new(Aspect::Weight, role, texts));
         } else if changes.is_empty() || tensors.iter().all(|tensor| tensor.dtype.is_some_and(DType::is_float)) {
             changes.extend(self.values(role, ids));
         }
@@ -212,14 +215,14 @@ impl<'a> Comparer<'a> {
 
     fn stored_type(&self, role: &str, ids: [TensorId; 2]) -> Option<Change> {
         let dtypes = present(both(|which| self.sides[which].model[ids[which]].dtype))?;
-        (dtypes[A] != dtypes[B]).then(|| Change::new(Aspect::Weight, &format!("weight {role} dtype"), dtypes))
+        (dtypes[A] != dtypes[B]).then(|| Change::new(Aspect::Weight, &format!("{role} dtype"), dtypes))
     }
 
     fn values(&mut self, role: &str, ids: [TensorId; 2]) -> Option<Change> {
         let compare = if self.is_across { constants::rough_difference } else { constants::exact_difference };
         let (models, proceed) = (self.sides.each_ref().map(|side| side.model), self.proceed);
         let outcome = self.compared.entry(ids).or_insert_with(|| compare(models, ids, proceed).map_err(drop));
-        Some(Change::told(Aspect::Weight, format!("weight {role}: {}", outcome.as_ref().ok()?.as_ref()?)))
+        Some(Change::told(Aspect::Weight, format!("{role}: {}", outcome.as_ref().ok()?.as_ref()?)))
     }
 
     /// Across formats: weights are paired by their number of elements, since their order and layout differ.
@@ -241,7 +244,7 @@ impl<'a> Comparer<'a> {
         let is_rescaled = [A, B].iter().any(|&which| self.rewrites.rescaled[which].contains(&ops[which]));
         let mut changes = Vec::new();
         for &(role, own) in &weights[A] {
-            let count = sides[A].model[own].element_count();
+            let (role, count) = (&format!("weight {role}"), sides[A].model[own].element_count());
             let twins = weights[B].iter().filter(|(_, other)| sides[B].model[*other].element_count() == count);
             let mut differences = Vec::new();
             for ids in twins.map(|&(_, other)| [own, other]) {
@@ -256,6 +259,31 @@ impl<'a> Comparer<'a> {
             }
         }
         changes
+    }
+
+    /// Where shapes first part, given the first matched place at which they differ. The ops that feed that place may
+    /// be the cause, if they have no partners.
+    pub fn parting(&self, first: &Changed) -> Changed {
+        let at_sources = || {
+            let [Some(Place::Op(a)), Some(Place::Op(b))] = first.places else { return None };
+            let operands = self.activations([a, b]).map(|tensors| (likeness(self.sides, tensors), tensors));
+            let (_, tensors) = operands.filter(|(likeness, _)| *likeness != Likeness::Unknown).max()?;
+            let change = self.shape(tensors, if self.is_across { Likeness::Reshaped } else { Likeness::Same })?;
+            let places = both(|which| {
+                let side = &self.sides[which];
+                let earlier = |place: &Place| match *place {
+                    Place::Op(op) if self.is_across && side[op].tier == Tier::Passage => {
+                        side[op].sources.first().copied()
+                    }
+                    _ => None,
+                };
+                std::iter::successors(side.source(tensors[which]), earlier).take(side.order.len() + 1).last()
+            });
+            Some(Changed { places, changes: vec![change] })
+        };
+        let changes = first.changes.iter().filter(|change| change.aspect == Aspect::Shape).cloned().collect();
+        let own = Changed { places: first.places, changes };
+        own.is_inherited().then(at_sources).flatten().unwrap_or(own)
     }
 
     fn activations(&self, ops: [OpId; 2]) -> impl Iterator<Item = [TensorId; 2]> + '_ {

@@ -40,7 +40,9 @@ pub(super) fn print(model: &Model, tensor: TensorId) -> Option<u64> {
     }
     let data = Data::open(model, tensor).ok()?;
     let bits = |position: u64| Some((data.values(position..position + 1).ok()?.first()?.as_f64() as f32).to_bits());
-    Some(hash((data.count, bits(0)?, bits(data.count.checked_sub(1)?)?)))
+    let ends = [bits(0)?, bits(data.count.checked_sub(1)?)?];
+    // Zeros stay zeros under any factor, and tell no weight from another.
+    (ends != [0; 2]).then(|| hash((data.count, ends)))
 }
 
 /// How two constants of one shape differ, element by element.

@@ -19,7 +19,7 @@ pub(super) fn main_step(analysis: &Analysis, op: OpId) -> Option<&Semantics> {
 }
 
 /// `hard_swish`, `HardSwish` and `pd_op.hardswish` alike.
-fn spelling(name: &str) -> String {
+pub(super) fn spelling(name: &str) -> String {
     let own = name.rsplit('.').next().unwrap_or(name);
     own.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
@@ -29,6 +29,7 @@ pub(super) fn meaning(analysis: &Analysis, op: OpId) -> u64 {
     let by_name = || hash(spelling(analysis.model[op].title()));
     let Some(step) = main_step(analysis, op) else { return by_name() };
     let function = match step {
+        Semantics::Along { function, .. } => *function as u8,
         _ if matches!(step.category(), Category::Layer | Category::Normalization) => return hash(step.category()),
         Semantics::Map { function: Unary::Activation | Unary::Other, .. }
         | Semantics::Elementwise { function: Binary::Other, .. }
@@ -36,7 +37,6 @@ pub(super) fn meaning(analysis: &Analysis, op: OpId) -> u64 {
         Semantics::Map { function, .. } => *function as u8,
         Semantics::Elementwise { function, .. } => *function as u8,
         Semantics::Reduce { function, .. } => *function as u8,
-        Semantics::Along { function, .. } => *function as u8,
         _ => 0,
     };
     hash((discriminant(step), function))

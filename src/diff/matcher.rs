@@ -62,6 +62,11 @@ const KIND: Key = |side, op| Some(hash((side[op].kind, side[op].sources.len())))
 const SIZED: Key = |side, op| Some(hash((KIND(side, op), side[op].volume?)));
 const SHAPED: Key = |side, op| Some(hash((KIND(side, op), side[op].shape)));
 const VALUED: Key = |side, op| Some(hash((SIZED(side, op), side[op].weight_print?)));
+/// With the small integer operands, which are all that tells one piece of shape arithmetic from the next.
+const LITERAL: Key = |side, op| {
+    let constants = side.model[op].input_tensors().filter(|&tensor| side.model[tensor].constant.is_some());
+    Some(constants.fold(SHAPED(side, op)?, |all, tensor| hash((all, side.analysis.shapes[tensor].ints()))))
+};
 const WEIGHT_COUNT: Key = |side, op| Some(hash((side[op].weight_count, side[op].sources.len())));
 const LAYER_SIZES: Key = |side, op| Some(hash((WEIGHT_COUNT(side, op), side[op].volume)));
 const CATEGORY: Key = |side, op| Some(hash((side[op].category, side[op].sources.len())));
@@ -99,6 +104,7 @@ const PASSES: &[Pass] = &[
     (WORK, KIND, Near::Gap, Count::Equal),
     (WORK, CATEGORY, Near::EvenGap, Count::Equal),
     (REST, NAMES_AROUND, Near::Gap, Count::One),
+    (REST, LITERAL, Near::Gap, Count::Equal),
     (REST, SHAPED, Near::Gap, Count::Equal),
 ];
 
@@ -114,6 +120,7 @@ const PASSES_WITHIN_A_FORMAT: &[Pass] = &[
     (ALL, SHAPED, Near::Above, Count::Equal),
     (ALL, SHAPED, Near::Below, Count::Equal),
     (ALL, BARE_NAME, Near::Gap, Count::One),
+    (ALL, CATEGORY, Near::EvenGap, Count::One),
 ];
 
 pub(super) struct Matching {

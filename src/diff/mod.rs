@@ -41,12 +41,12 @@ pub struct Diff {
     pub removed: Vec<OpId>,
     /// Inputs, ops in an order of execution, then outputs.
     pub changed: Vec<Changed>,
-    /// The position in `changed` of the first place where shapes part.
-    pub parting: Option<usize>,
+    /// The first place where shapes part.
+    pub parting: Option<Changed>,
     /// For each model, the ops that only a converter's usual work accounts for. Empty within one format.
     pub rewritten: [Vec<(OpId, Rewrite)>; 2],
     pub matched: usize,
-    /// Matched ops whose names differ.
+    /// Matched ops whose names differ, within one format.
     pub renamed: usize,
     /// Matched weights whose values were not compared: one is absent, or a converter has rescaled it.
     pub uncompared_weights: usize,
@@ -110,7 +110,8 @@ impl Diff {
         diff.changed.extend(comparer.inputs(&boundary));
         for ops in matching.pairs(&sides[A]) {
             diff.matched += 1;
-            diff.renamed += usize::from(models[A].model.op_label(ops[A]) != models[B].model.op_label(ops[B]));
+            diff.renamed +=
+                usize::from(!is_across && models[A].model.op_label(ops[A]) != models[B].model.op_label(ops[B]));
             let changes = comparer.ops(ops);
             if !proceed(0) {
                 return Err(weights::Error::Cancelled);
@@ -119,8 +120,8 @@ impl Diff {
         }
         diff.changed.extend(comparer.outputs(&boundary));
         diff.changed.retain(|changed| !changed.changes.is_empty());
-        diff.parting =
-            diff.changed.iter().position(|changed| changed.changes.iter().any(|c| c.aspect == Aspect::Shape));
+        let first = diff.changed.iter().find(|changed| changed.changes.iter().any(|c| c.aspect == Aspect::Shape));
+        diff.parting = first.map(|first| comparer.parting(first));
         diff.uncompared_weights = comparer.uncompared_weights();
         for which in [A, B] {
             for op in matching.unmatched(&sides[which], which) {

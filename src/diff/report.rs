@@ -70,14 +70,18 @@ impl Diff {
             };
             lines.extend(ops.iter().map(line));
         }
+        let details = |changed: &Changed| {
+            changed.changes.iter().map(|change| format!("    {}", plain(&change.text))).collect_vec()
+        };
         let (style, bold) = (AnsiColor::Yellow.on_default(), Style::new().bold());
         for changed in self.changed.iter().filter(|changed| !changed.is_inherited()) {
             lines.push(format!("{style}~ {}{style:#}", plain(&changed.title(models))));
-            lines.extend(changed.changes.iter().map(|change| format!("    {}", plain(&change.text))));
+            lines.extend(details(changed));
         }
         lines.extend((!lines.is_empty()).then(String::new));
-        if let Some(parting) = self.parting {
-            lines.push(format!("{bold}Shapes first part at {}.{bold:#}", plain(&self.changed[parting].title(models))));
+        if let Some(parting) = &self.parting {
+            lines.push(format!("{bold}Shapes first part at {}{bold:#}", plain(&parting.title(models))));
+            lines.extend(details(parting));
         }
         lines.push(self.summary());
         lines.join("\n") + "\n"
@@ -98,7 +102,7 @@ impl Diff {
             "added": names(B, &self.added),
             "removed": names(A, &self.removed),
             "changed": self.changed.iter().map(changed).collect_vec(),
-            "parting": self.parting.map(|position| changed(&self.changed[position])),
+            "parting": self.parting.as_ref().map(changed),
             "rewritten": {"a": rewritten(A), "b": rewritten(B)},
             "matched": self.matched,
             "renamed": self.renamed,

@@ -4,7 +4,8 @@ use std::fmt;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::kind::{fused_activation, main_step};
+use super::constants::weights;
+use super::kind::{fused_activation, main_step, spelling};
 use super::matcher::Matching;
 use super::side::{Side, Tier};
 use super::{A, B};
@@ -54,35 +55,40 @@ impl Rewrites {
         self.by_op[which].get(&op).copied()
     }
 
+    /// An op may have been taken into the one before it, or failing that into the one after.
     fn find_fusions(&mut self, sides: &[Side; 2], matching: &Matching, which: usize) {
-        let (side, other) = (&sides[which], &sides[1 - which]);
-        // The op of the other model that gives the same values as an unmatched op.
+        let side = &sides[which];
+        let unmatched: Vec<_> = matching.unmatched(side, which).collect();
+        // For each op that is accounted for, the nearest matched op in the direction of the search.
         let mut hosts = FxHashMap::default();
-        for op in matching.unmatched(side, which) {
-            let node = &side[op];
-            let host = match node.sources[..] {
-                [Place::Op(source)] => matching.partner(which, source).or_else(|| hosts.get(&source).copied()),
+        let host_at = |hosts: &FxHashMap<OpId, [OpId; 2]>, op: OpId| {
+            matching.partner(which, op).map(|partner| [op, partner]).or_else(|| hosts.get(&op).copied())
+        };
+        for &op in &unmatched {
+            let host = match side[op].sources[..] {
+                [Place::Op(source)] => host_at(&hosts, source),
                 _ => None,
             };
-            let moves_nothing = node.category == Category::Data
-                && matches!(node.sources[..], [Place::Op(source)] if side[source].volume == node.volume);
-            let rewrite = if !node.computes() || moves_nothing {
-                Some(Rewrite::Plumbing)
-            } else {
-                let host = host.filter(|&host| self.absorbs(sides, which, op, host));
-                host.or_else(|| padded_reader(side, op).and_then(|reader| matching.partner(which, reader)))
-                    .filter(|&host| other[host].computes())
-                    .map(Rewrite::Fused)
+            let rewrite = match host {
+                _ if is_plumbing(side, op) => Rewrite::Plumbing,
+                Some(host) if self.absorbs_later(sides, which, op, host) => Rewrite::Fused(host[1]),
+                _ => continue,
             };
-            if let Some(rewrite) = rewrite {
-                self.by_op[which].insert(op, rewrite);
-                hosts.extend(host.map(|host| (op, host)));
+            self.by_op[which].insert(op, rewrite);
+            hosts.extend(host.map(|host| (op, host)));
+        }
+        hosts.clear();
+        for &op in unmatched.iter().rev() {
+            let Some(host) = only_reader(side, op).and_then(|reader| host_at(&hosts, reader)) else { continue };
+            if self.of(which, op).is_none() && self.absorbs_earlier(sides, which, op, host) {
+                self.by_op[which].insert(op, Rewrite::Fused(host[1]));
             }
+            hosts.extend(self.of(which, op).map(|_| (op, host)));
         }
     }
 
-    /// Whether `host`, in the other model, can have taken in `op`, which follows its partner. Notes it if so.
-    fn absorbs(&mut self, sides: &[Side; 2], which: usize, op: OpId, host: OpId) -> bool {
+    /// Whether `host`, the partner of `own`, has taken in `op`, which follows `own`. Notes it if so.
+    fn absorbs_later(&mut self, sides: &[Side; 2], which: usize, op: OpId, [own, host]: [OpId; 2]) -> bool {
         let (side, other) = (&sides[which], &sides[1 - which]);
         let step = main_step(side.analysis, op);
         if side[op].category == Category::Activation {
@@ -90,19 +96,34 @@ impl Rewrites {
             let is_its_own = fused_activation(other.analysis, host).is_some_and(|name| (name == "relu") == is_relu);
             return is_its_own && self.activated[1 - which].insert(host);
         }
-        let is_linear = matches!(other[host].category, Category::Layer | Category::Normalization)
-            && !self.activated[1 - which].contains(&host);
-        match step {
-            Some(Semantics::Elementwise { function: Binary::Add | Binary::Sub, .. }) => is_linear,
-            Some(
-                Semantics::Elementwise { function: Binary::Mul | Binary::Div, .. }
-                | Semantics::Map { function: Unary::Normalize, .. },
-            ) if is_linear => {
-                self.rescaled[1 - which].insert(host);
-                true
-            }
-            _ => false,
+        let is_layer = matches!(other[host].category, Category::Layer | Category::Normalization);
+        let is_affine = other[host].sources.len() == 1 && (adds(other, host) || scales(other, host));
+        if self.activated[1 - which].contains(&host) || !(is_layer || is_affine) {
+            return false;
         }
+        let has_bias = || weights(other.analysis, host).count() != 1;
+        (is_layer && adds(side, op) && has_bias())
+            || ((adds(side, op) || scales(side, op)) && self.has_rescaled(sides, which, [own, host]))
+    }
+
+    /// As [`Self::absorbs_later`], for an op that feeds `own`: padding, or a linear op before a layer.
+    fn absorbs_earlier(&mut self, sides: &[Side; 2], which: usize, op: OpId, [own, host]: [OpId; 2]) -> bool {
+        let side = &sides[which];
+        if matches!(main_step(side.analysis, op), Some(Semantics::Pad { .. })) {
+            return matches!(side[own].category, Category::Layer | Category::Pool);
+        }
+        let is_linear =
+            side[op].sources.len() == 1 && (adds(side, op) || scales(side, op) || side[op].tier == Tier::Layer);
+        let has_weights = side[own].tier == Tier::Layer && side[own].weight_print.is_some();
+        is_linear && has_weights && self.has_rescaled(sides, which, [own, host])
+    }
+
+    /// A factor that was folded in shows in the weights. Where they are as before, it was lost.
+    fn has_rescaled(&mut self, sides: &[Side; 2], which: usize, [own, host]: [OpId; 2]) -> bool {
+        let prints = sides[which][own].weight_print.zip(sides[1 - which][host].weight_print);
+        let may_differ = prints.is_none_or(|(a, b)| a != b);
+        self.rescaled[1 - which].extend(may_differ.then_some(host));
+        may_differ
     }
 
     /// Ops left over at the same place in both models, such as a normalisation spelt out in one and whole in the other.
@@ -124,9 +145,42 @@ impl Rewrites {
     }
 }
 
-/// The convolution or pool that a padding op feeds.
-fn padded_reader(side: &Side, op: OpId) -> Option<OpId> {
-    let Some(Semantics::Pad { .. }) = main_step(side.analysis, op) else { return None };
+fn only_reader(side: &Side, op: OpId) -> Option<OpId> {
     let &[reader] = side.model.consumers(side.model[op].output(0)?) else { return None };
-    (side[reader].tier == Tier::Layer || side[reader].category == Category::Pool).then_some(reader)
+    Some(reader)
+}
+
+fn function(side: &Side, op: OpId) -> Option<Binary> {
+    if let Semantics::Elementwise { function, .. } = main_step(side.analysis, op)? { Some(*function) } else { None }
+}
+
+fn adds(side: &Side, op: OpId) -> bool {
+    matches!(function(side, op), Some(Binary::Add | Binary::Sub))
+}
+
+fn scales(side: &Side, op: OpId) -> bool {
+    matches!(function(side, op), Some(Binary::Mul | Binary::Div))
+        || spelling(side.model[op].title()) == "scale"
+        || matches!(main_step(side.analysis, op), Some(Semantics::Map { function: Unary::Normalize, .. }))
+}
+
+fn is_plumbing(side: &Side, op: OpId) -> bool {
+    let node = &side[op];
+    let keeps_elements = node.category == Category::Data
+        && matches!(node.sources[..], [Place::Op(source)] if node.volume.is_some() && side[source].volume == node.volume);
+    // `(index + size) % size`, for a runtime whose gather takes no negative index.
+    let wraps = |op: OpId| {
+        let step = only_reader(side, op).and_then(|reader| main_step(side.analysis, reader));
+        function(side, op) == Some(Binary::Mod) && matches!(step, Some(Semantics::Gather { .. }))
+    };
+    let is_by = |neutral: f64| {
+        let values = side.model[op].input(1).and_then(|operand| side.analysis.shapes[operand].values.as_deref());
+        matches!(values, Some([value]) if value.number() == Some(neutral))
+    };
+    let is_idle = (adds(side, op) && is_by(0.0)) || (function(side, op).is_some() && scales(side, op) && is_by(1.0));
+    !node.computes()
+        || keeps_elements
+        || is_idle
+        || wraps(op)
+        || (adds(side, op) && only_reader(side, op).is_some_and(wraps))
 }

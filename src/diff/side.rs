@@ -128,13 +128,19 @@ impl<'a> Side<'a> {
         let sizes = op.output_tensors().next().and_then(|tensor| self.sizes(tensor));
         let count = |tensor: &TensorId| self.model[*tensor].element_count();
         let weight = constants::weights(self.analysis, id).map(|(_, tensor)| tensor).max_by_key(count);
+        let weight_count = weight.as_ref().and_then(count).unwrap_or(0);
+        let kind = match is_across {
+            // A bias is no partner for the scalar in an activation that a converter has spelt out.
+            true => hash((kind::meaning(self.analysis, id), category == Category::Arithmetic && weight_count > 1)),
+            false => hash((&op.op_type, &op.variant)),
+        };
         Node {
             tier,
             category,
-            kind: if is_across { kind::meaning(self.analysis, id) } else { hash((&op.op_type, &op.variant)) },
+            kind,
             volume: sizes.as_deref().and_then(super::sizes::volume),
             shape: hash(&sizes),
-            weight_count: weight.as_ref().and_then(count).unwrap_or(0),
+            weight_count,
             weight_print: weight
                 .and_then(|tensor| *prints.entry(tensor).or_insert_with(|| constants::print(self.model, tensor))),
             sources,

@@ -1,5 +1,6 @@
 //! The list of differences between two models, and what links their canvases.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use egui::{RichText, Sense, Ui};
@@ -9,16 +10,18 @@ use itertools::Itertools;
 use super::derived::{Derived, Identity};
 use super::{ROW_HEIGHT, cell, table};
 use crate::analysis::Analysis;
-use crate::diff::{A, B, Diff};
+use crate::diff::{A, B, Changed, Diff};
 use crate::model::OpId;
 use crate::scene::{Change, Item, Palette};
 use crate::shapes::Place;
 use crate::ui::action::Action;
+use crate::ui::icons::Icon;
 use crate::ui::theme::Tokens;
 use crate::ui::widgets;
 
 #[derive(Clone, Copy)]
 enum Line {
+    Parting,
     /// A position in [`Diff::changed`].
     Changed(usize),
     /// An op that only this model has.
@@ -44,17 +47,19 @@ pub struct ComparePanel {
 
 impl Comparison {
     fn new(diff: Diff) -> Self {
-        let (inherited, own): (Vec<_>, Vec<_>) = (0..diff.changed.len())
-            .partition(|&position| diff.changed[position].is_inherited() && diff.parting != Some(position));
+        let (inherited, own): (Vec<_>, Vec<_>) =
+            (0..diff.changed.len()).partition(|&at| diff.changed[at].is_inherited());
         let only = [(&diff.removed, Change::Removed), (&diff.added, Change::Added)];
         let marks = [A, B].map(|which| {
-            let changed = own.iter().filter_map(|&position| match diff.changed[position].places[which]? {
+            let changed = own.iter().map(|&position| &diff.changed[position]).chain(&diff.parting);
+            let changed = changed.filter_map(|changed| match changed.places[which]? {
                 Place::Op(op) => Some((op, Change::Changed)),
                 Place::Tensor(_) => None,
             });
-            only[which].0.iter().map(|&op| (op, only[which].1)).chain(changed).collect()
+            changed.chain(only[which].0.iter().map(|&op| (op, only[which].1))).collect()
         });
-        let mut lines = own.into_iter().map(Line::Changed).collect_vec();
+        let mut lines =
+            diff.parting.iter().map(|_| Line::Parting).chain(own.into_iter().map(Line::Changed)).collect_vec();
         lines.extend([A, B].into_iter().flat_map(|which| only[which].0.iter().map(move |&op| Line::Only(which, op))));
         let own_lines = lines.len();
         lines.extend(inherited.into_iter().map(Line::Changed));
@@ -64,41 +69,51 @@ impl Comparison {
         Self { diff, lines, own_lines, marks }
     }
 
-    fn reveal(&self, line: Line, actions: &mut Vec<Action>) {
-        let mut items = [None; 2];
-        match line {
-            Line::Changed(position) => items = self.diff.changed[position].places.map(|place| place.map(item)),
-            Line::Only(which, op) => items[which] = Some(Item::Op(op)),
-            Line::Rewritten(which, position) => items[which] = Some(Item::Op(self.diff.rewritten[which][position].0)),
-        }
-        actions.extend(items[B].map(Action::RevealOther).into_iter().chain(items[A].map(Action::Reveal)));
-    }
-
-    /// The kind of difference, the op, and the details.
-    fn describe(&self, line: Line, models: [&Analysis; 2]) -> (Option<Change>, String, String) {
-        let title = |which: usize, op: OpId| {
-            format!("{} {}", models[which].model[op].title(), models[which].model.op_label(op))
+    fn entry(&self, line: Line, models: [&Analysis; 2]) -> Entry {
+        let of_pair = |word, change, changed: &Changed| {
+            let details = changed.changes.iter().map(|change| &change.text).join("; ");
+            Entry {
+                word,
+                change,
+                title: changed.title(models),
+                details,
+                items: changed.places.map(|place| place.map(item)),
+            }
         };
-        let side = |which: usize| if which == A { "left" } else { "right" };
+        let of_op = |word, change, which: usize, op: OpId, how: &dyn Display| {
+            let model = &models[which].model;
+            let details = format!("{how} on the {}", if which == A { "left" } else { "right" });
+            let items = [A, B].map(|side| (side == which).then_some(Item::Op(op)));
+            Entry { word, change, title: format!("{} {}", model[op].title(), model.op_label(op)), details, items }
+        };
         match line {
-            Line::Changed(position) => {
-                let changed = &self.diff.changed[position];
-                (
-                    Some(Change::Changed),
-                    changed.title(models),
-                    changed.changes.iter().map(|change| &change.text).join("; "),
-                )
-            }
-            Line::Only(which, op) => {
-                let change = if which == A { Change::Removed } else { Change::Added };
-                (Some(change), title(which, op), format!("only on the {}", side(which)))
-            }
+            Line::Parting => of_pair(
+                "shapes part",
+                Some(Change::Changed),
+                self.diff.parting.as_ref().expect("listed only if there is one"),
+            ),
+            Line::Changed(position) => match &self.diff.changed[position] {
+                changed if changed.is_inherited() => of_pair("inherited", None, changed),
+                changed => of_pair("changed", Some(Change::Changed), changed),
+            },
+            Line::Only(A, op) => of_op("removed", Some(Change::Removed), A, op, &"only"),
+            Line::Only(which, op) => of_op("added", Some(Change::Added), which, op, &"only"),
             Line::Rewritten(which, position) => {
                 let (op, how) = self.diff.rewritten[which][position];
-                (None, title(which, op), format!("{how}, on the {}", side(which)))
+                of_op("converted", None, which, op, &format_args!("{how},"))
             }
         }
     }
+}
+
+/// A line as it is shown.
+struct Entry {
+    word: &'static str,
+    /// None for what is no difference in itself.
+    change: Option<Change>,
+    title: String,
+    details: String,
+    items: [Option<Item>; 2],
 }
 
 fn item(place: Place) -> Item {
@@ -142,17 +157,14 @@ impl ComparePanel {
         self.update(ui.ctx(), models);
         let Some(comparison) = self.comparison.show(ui, "Comparing…") else { return };
         let Comparison { diff, lines, own_lines, .. } = comparison;
+        let entry = |position: usize| comparison.entry(lines[position], models.map(|model| &**model));
         let mut chosen = None;
         ui.horizontal(|ui| {
-            match diff.parting {
-                Some(parting) if ui.add(widgets::primary_button(ui, "Go to where shapes part")).clicked() => {
-                    chosen = lines.iter().position(|line| matches!(line, Line::Changed(at) if *at == parting));
-                }
-                Some(_) => {}
-                None => {
-                    crate::ui::icons::Icon::Ok.show(ui);
-                    ui.label("The shapes of matched ops agree");
-                }
+            if diff.parting.is_none() {
+                Icon::Ok.show(ui);
+                ui.label("The shapes of matched ops agree");
+            } else if ui.add(widgets::primary_button(ui, "Go to where shapes part")).clicked() {
+                chosen = Some(0);
             }
             if lines.len() > *own_lines {
                 let text = format!("List {} more", lines.len() - own_lines);
@@ -173,14 +185,8 @@ impl ComparePanel {
         table.body(|body| {
             body.rows(ROW_HEIGHT, if self.shows_all { lines.len() } else { *own_lines }, |mut row| {
                 let position = row.index();
-                let (change, title, details) = comparison.describe(lines[position], models.map(|model| &**model));
-                let (word, color) = match change {
-                    Some(Change::Changed) if position >= *own_lines => ("inherited", tokens.weak),
-                    Some(Change::Changed) => ("changed", palette.changed.into()),
-                    Some(Change::Added) => ("added", palette.added.into()),
-                    Some(Change::Removed) => ("removed", palette.removed.into()),
-                    None => ("converted", tokens.weak),
-                };
+                let Entry { word, change, title, details, .. } = entry(position);
+                let color = change.map_or(tokens.weak, |change| palette.change(change).into());
                 row.set_selected(self.current == Some(position));
                 row.col(|ui| cell(ui, RichText::new(word).color(color)));
                 row.col(|ui| cell(ui, &title));
@@ -192,7 +198,8 @@ impl ComparePanel {
         });
         if let Some(position) = chosen {
             self.current = chosen;
-            comparison.reveal(lines[position], actions);
+            let [a, b] = entry(position).items;
+            actions.extend(b.map(Action::RevealOther).into_iter().chain(a.map(Action::Reveal)));
         }
     }
 }
