@@ -12,12 +12,12 @@ pub struct Amount {
 impl Amount {
     pub const MISSING: Self = Self { known: 0, missing: 1 };
 
-    /// To three figures, with a decimal prefix before the unit: `25.6 M`, `at least 4.10 GB`, or `?`.
+    /// To three figures, with a decimal prefix before the unit: `25.6 M`, `≥ 4.10 GB`, or `?`.
     pub fn abbreviated(self, unit: &str) -> String {
         let bound = match self {
             Self { missing: 0, .. } => "",
             Self { known: 0, .. } => return "?".to_owned(),
-            _ => "at least ",
+            _ => "≥ ",
         };
         let (mut value, mut prefixes, mut prefix) = (self.known as f64, ["k", "M", "G", "T", "P", "E"].into_iter(), "");
         while value >= 999.5 {

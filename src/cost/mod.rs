@@ -53,7 +53,7 @@ pub struct Cost {
 }
 
 impl Cost {
-    /// `25.6 M`, `at least 4.1 GB`, or `?`.
+    /// `25.6 M`, `≥ 4.10 GB`, or `?`.
     pub fn text(&self, measure: Measure) -> String {
         self[measure].abbreviated(if measure == Measure::ActivationBytes { "B" } else { "" })
     }

@@ -9,7 +9,7 @@ use super::rewrites::Rewrites;
 use super::side::{Side, Tier};
 use super::sizes::{Likeness, likeness};
 use super::{A, Aspect, B, Change, Changed, constants, kind};
-use crate::model::{AttributeValue, Category, DType, OpId, TensorId};
+use crate::model::{AttributeValue, Category, DType, OpId, Semantics, TensorId};
 use crate::shapes::Place;
 use crate::weights::Proceed;
 
@@ -132,13 +132,13 @@ impl<'a> Comparer<'a> {
 
     /// Across formats: the function, the window, the axes and the activation.
     fn meanings(&self, ops: [OpId; 2]) -> Vec<Change> {
-        let analyses = both(|which| self.sides[which].analysis);
+        let readings = both(|which| &self.sides[which].reading);
         if self.sides[A][ops[A]].kind != self.sides[B][ops[B]].kind {
-            let is_sure = kind::is_definite(analyses[A], ops[A]) && kind::is_definite(analyses[B], ops[B]);
+            let is_sure = kind::is_definite(readings[A], ops[A]) && kind::is_definite(readings[B], ops[B]);
             return is_sure.then(|| Change::new(Aspect::Type, "type", self.titles(ops))).into_iter().collect();
         }
-        let mut settings = both(|which| kind::settings(analyses[which], ops[which]));
-        let axes = present(both(|which| analyses[which].shapes[ops[which]].axes.as_deref()));
+        let mut settings = both(|which| kind::settings(readings[which], ops[which]));
+        let axes = present(both(|which| readings[which].analysis.shapes[ops[which]].axes.as_deref()));
         for which in [A, B] {
             // Axes are numbered by layout, but the number of elements that they span is not.
             let spanned = || {
@@ -151,7 +151,7 @@ impl<'a> Comparer<'a> {
             if self.operand_likeness(ops) <= Likeness::Reshaped {
                 settings[which].extend(spanned().map(|count| ("elements along its axes", count.to_string())));
             }
-            let own = kind::fused_activation(analyses[which], ops[which]);
+            let own = kind::fused_activation(readings[which], ops[which]);
             let own = own.filter(|_| !self.rewrites.activated[which].contains(&ops[which]));
             let name = |name: String| if name == "relu" { name } else { "other than relu".into() };
             settings[which].push(("fused activation", own.map_or("none".into(), name)));
@@ -229,15 +229,14 @@ impl<'a> Comparer<'a> {
     fn weights(&mut self, ops: [OpId; 2]) -> Vec<Change> {
         let sides = self.sides;
         let nodes = both(|which| &sides[which][ops[which]]);
-        let weights = both(|which| constants::weights(sides[which].analysis, ops[which]).collect_vec());
+        let weights = both(|which| constants::weights(&sides[which].reading, ops[which]).collect_vec());
         let is_layer = nodes[A].tier == Tier::Layer;
         if nodes[A].kind != nodes[B].kind || !(is_layer || weights[A].len() == weights[B].len()) {
             return Vec::new();
         }
         let counts = nodes.map(|node| node.weight_count);
-        let is_plain = |which: usize| {
-            !matches!(kind::main_step(sides[which].analysis, ops[which]), Some(crate::model::Semantics::Formula { .. }))
-        };
+        let is_plain =
+            |which: usize| !matches!(sides[which].reading.main_step(ops[which]), Some(Semantics::Formula { .. }));
         if is_layer && counts[A] != counts[B] && !counts.contains(&0) && is_plain(A) && is_plain(B) {
             return vec![Change::new(Aspect::Weight, "number of weights", counts)];
         }
@@ -283,14 +282,17 @@ impl<'a> Comparer<'a> {
         };
         let changes = first.changes.iter().filter(|change| change.aspect == Aspect::Shape).cloned().collect();
         let own = Changed { places: first.places, changes };
-        own.is_inherited().then(at_sources).flatten().unwrap_or(own)
+        let fails = |which: usize| matches!(first.places[which], Some(Place::Op(op)) if self.sides[which].analysis.shapes[op].conflict.is_some());
+        (own.is_inherited() || fails(A) || fails(B)).then(at_sources).flatten().unwrap_or(own)
     }
 
     fn activations(&self, ops: [OpId; 2]) -> impl Iterator<Item = [TensorId; 2]> + '_ {
         let [a, b] = both(|which| {
             let side = &self.sides[which];
             let is_followed = side[ops[which]].tier == Tier::Arithmetic;
-            side.model[ops[which]].input_tensors().filter(move |&tensor| is_followed || side.is_activation(tensor))
+            side.model[ops[which]]
+                .input_tensors()
+                .filter(move |&tensor| is_followed || side.reading.is_activation(tensor))
         });
         a.zip(b).map(<[_; 2]>::from)
     }

@@ -3,11 +3,10 @@
 use itertools::Itertools;
 
 use super::kind::hash;
+use super::reading::Reading;
 use super::{A, B};
-use crate::analysis::Analysis;
 use crate::cost::is_parameter;
 use crate::model::{Category, Constant, DType, Model, OpId, TensorId};
-use crate::shapes::Dependence;
 use crate::weights::{Data, Error, Proceed, Stats};
 
 const MOST_PREPARATIONS: usize = 8;
@@ -16,19 +15,20 @@ const MOST_LISTED: u64 = 8;
 const TOLERANCE: f64 = 1e-3;
 
 /// The weights and float constants that an op reads, directly or through casts and transposes, with their roles.
-pub(super) fn weights(analysis: &Analysis, op: OpId) -> impl Iterator<Item = (&str, TensorId)> {
-    let Analysis { model, shapes, .. } = analysis;
+pub(super) fn weights<'a>(reading: &'a Reading, op: OpId) -> impl Iterator<Item = (&'a str, TensorId)> {
+    let (analysis, model) = (reading.analysis, &reading.analysis.model);
     let earlier = move |&(_, tensor): &(OpId, TensorId)| {
         let writer = model[tensor].producer.filter(|_| model[tensor].constant.is_none())?;
-        let keeps_values = matches!(analysis.category(writer), Category::Shape | Category::Quantization);
+        let keeps_values = matches!(reading.category(writer), Category::Shape | Category::Quantization)
+            && analysis.shapes[tensor].dtype.is_none_or(|dtype| !matches!(dtype, DType::Int64 | DType::Int32));
         Some((writer, model[writer].input(0).filter(|_| keeps_values)?))
     };
     model[op].inputs.iter().filter_map(move |port| {
-        let operand = port.tensor.filter(|&tensor| shapes[tensor].dependence == Dependence::Nothing)?;
+        let operand = port.tensor.filter(|&tensor| !reading.is_activation(tensor))?;
         let (reader, tensor) = std::iter::successors(Some((op, operand)), earlier).take(MOST_PREPARATIONS).last()?;
         model[tensor].constant.as_ref()?;
         let is_factor =
-            model[tensor].dtype.is_some_and(DType::is_float) && analysis.category(op) == Category::Arithmetic;
+            model[tensor].dtype.is_some_and(DType::is_float) && reading.category(op) == Category::Arithmetic;
         (is_factor || is_parameter(analysis, reader, tensor)).then_some((&*port.role, tensor))
     })
 }

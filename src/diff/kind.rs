@@ -6,16 +6,11 @@ use std::mem::discriminant;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
-use crate::analysis::Analysis;
+use super::reading::Reading;
 use crate::model::{Binary, Category, OpId, PoolExtent, Semantics, Unary, Window};
 
 pub(super) fn hash(value: impl Hash) -> u64 {
     FxBuildHasher.hash_one(value)
-}
-
-/// The step that gives an op its category.
-pub(super) fn main_step(analysis: &Analysis, op: OpId) -> Option<&Semantics> {
-    analysis.steps(op).iter().min_by_key(|step| step.category())
 }
 
 /// `hard_swish`, `HardSwish` and `pd_op.hardswish` alike.
@@ -25,9 +20,9 @@ pub(super) fn spelling(name: &str) -> String {
 }
 
 /// Equal for ops that a converter may turn into each other.
-pub(super) fn meaning(analysis: &Analysis, op: OpId) -> u64 {
-    let by_name = || hash(spelling(analysis.model[op].title()));
-    let Some(step) = main_step(analysis, op) else { return by_name() };
+pub(super) fn meaning(reading: &Reading, op: OpId) -> u64 {
+    let by_name = || hash(spelling(reading.analysis.model[op].title()));
+    let Some(step) = reading.main_step(op) else { return by_name() };
     let function = match step {
         Semantics::Along { function, .. } => *function as u8,
         _ if matches!(step.category(), Category::Layer | Category::Normalization) => return hash(step.category()),
@@ -43,9 +38,9 @@ pub(super) fn meaning(analysis: &Analysis, op: OpId) -> u64 {
 }
 
 /// Whether the meaning names one function, so that another meaning is surely another function.
-pub(super) fn is_definite(analysis: &Analysis, op: OpId) -> bool {
+pub(super) fn is_definite(reading: &Reading, op: OpId) -> bool {
     matches!(
-        main_step(analysis, op),
+        reading.main_step(op),
         Some(
             Semantics::Map { function: Unary::Relu | Unary::Sigmoid | Unary::Exp | Unary::Sqrt, .. }
                 | Semantics::Elementwise { function: Binary::Add | Binary::Mul | Binary::Min | Binary::Max, .. }
@@ -55,9 +50,9 @@ pub(super) fn is_definite(analysis: &Analysis, op: OpId) -> bool {
 }
 
 /// The activation that an op applies to its own result, as a lower-case name.
-pub(super) fn fused_activation(analysis: &Analysis, op: OpId) -> Option<String> {
-    let noted = analysis.model[op].notes.iter().find(|(name, _)| name.ends_with("activation"));
-    noted.map(|(_, name)| spelling(name)).filter(|name| !name.is_empty()).or_else(|| match analysis.steps(op) {
+pub(super) fn fused_activation(reading: &Reading, op: OpId) -> Option<String> {
+    let noted = reading.analysis.model[op].notes.iter().find(|(name, _)| name.ends_with("activation"));
+    noted.map(|(_, name)| spelling(name)).filter(|name| !name.is_empty()).or_else(|| match reading.steps(op) {
         [_, .., last @ Semantics::Map { function, .. }] if last.category() == Category::Activation => {
             Some(spelling(&format!("{function:?}")))
         }
@@ -66,7 +61,7 @@ pub(super) fn fused_activation(analysis: &Analysis, op: OpId) -> Option<String> 
 }
 
 /// The settings that every format has, where attributes cannot be compared by name.
-pub(super) fn settings(analysis: &Analysis, op: OpId) -> Vec<(&'static str, String)> {
+pub(super) fn settings(reading: &Reading, op: OpId) -> Vec<(&'static str, String)> {
     let of_window = |window: &Window| {
         // A converter may give a 1-D window a second axis, and may leave out a list of ones.
         let list = |sizes: &[i64]| sizes.iter().filter(|&&size| size != 1).join("x");
@@ -74,7 +69,7 @@ pub(super) fn settings(analysis: &Analysis, op: OpId) -> Vec<(&'static str, Stri
         let kernel = (!window.kernel.is_empty()).then(|| ("kernel", text(&window.kernel)));
         [("strides", text(&window.strides)), ("dilations", text(&window.dilations))].into_iter().chain(kernel).collect()
     };
-    match main_step(analysis, op) {
+    match reading.main_step(op) {
         Some(Semantics::Conv(conv)) => of_window(&conv.window),
         Some(Semantics::Pool(pool)) if let PoolExtent::Window(window) = &pool.extent => of_window(window),
         _ => Vec::new(),

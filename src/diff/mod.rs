@@ -10,6 +10,7 @@ mod constants;
 mod kind;
 mod matcher;
 mod options;
+mod reading;
 mod report;
 mod rewrites;
 mod side;

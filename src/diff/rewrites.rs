@@ -5,7 +5,7 @@ use std::fmt;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::weights;
-use super::kind::{fused_activation, main_step, spelling};
+use super::kind::{fused_activation, spelling};
 use super::matcher::Matching;
 use super::side::{Side, Tier};
 use super::{A, B};
@@ -90,10 +90,10 @@ impl Rewrites {
     /// Whether `host`, the partner of `own`, has taken in `op`, which follows `own`. Notes it if so.
     fn absorbs_later(&mut self, sides: &[Side; 2], which: usize, op: OpId, [own, host]: [OpId; 2]) -> bool {
         let (side, other) = (&sides[which], &sides[1 - which]);
-        let step = main_step(side.analysis, op);
+        let step = side.reading.main_step(op);
         if side[op].category == Category::Activation {
             let is_relu = matches!(step, Some(Semantics::Map { function: Unary::Relu, .. }));
-            let is_its_own = fused_activation(other.analysis, host).is_some_and(|name| (name == "relu") == is_relu);
+            let is_its_own = fused_activation(&other.reading, host).is_some_and(|name| (name == "relu") == is_relu);
             return is_its_own && self.activated[1 - which].insert(host);
         }
         let is_layer = matches!(other[host].category, Category::Layer | Category::Normalization);
@@ -101,7 +101,7 @@ impl Rewrites {
         if self.activated[1 - which].contains(&host) || !(is_layer || is_affine) {
             return false;
         }
-        let has_bias = || weights(other.analysis, host).count() != 1;
+        let has_bias = || weights(&other.reading, host).count() != 1;
         (is_layer && adds(side, op) && has_bias())
             || ((adds(side, op) || scales(side, op)) && self.has_rescaled(sides, which, [own, host]))
     }
@@ -109,7 +109,7 @@ impl Rewrites {
     /// As [`Self::absorbs_later`], for an op that feeds `own`: padding, or a linear op before a layer.
     fn absorbs_earlier(&mut self, sides: &[Side; 2], which: usize, op: OpId, [own, host]: [OpId; 2]) -> bool {
         let side = &sides[which];
-        if matches!(main_step(side.analysis, op), Some(Semantics::Pad { .. })) {
+        if matches!(side.reading.main_step(op), Some(Semantics::Pad { .. })) {
             return matches!(side[own].category, Category::Layer | Category::Pool);
         }
         let is_linear =
@@ -151,7 +151,7 @@ fn only_reader(side: &Side, op: OpId) -> Option<OpId> {
 }
 
 fn function(side: &Side, op: OpId) -> Option<Binary> {
-    if let Semantics::Elementwise { function, .. } = main_step(side.analysis, op)? { Some(*function) } else { None }
+    if let Semantics::Elementwise { function, .. } = side.reading.main_step(op)? { Some(*function) } else { None }
 }
 
 fn adds(side: &Side, op: OpId) -> bool {
@@ -161,7 +161,7 @@ fn adds(side: &Side, op: OpId) -> bool {
 fn scales(side: &Side, op: OpId) -> bool {
     matches!(function(side, op), Some(Binary::Mul | Binary::Div))
         || spelling(side.model[op].title()) == "scale"
-        || matches!(main_step(side.analysis, op), Some(Semantics::Map { function: Unary::Normalize, .. }))
+        || matches!(side.reading.main_step(op), Some(Semantics::Map { function: Unary::Normalize, .. }))
 }
 
 fn is_plumbing(side: &Side, op: OpId) -> bool {
@@ -170,7 +170,7 @@ fn is_plumbing(side: &Side, op: OpId) -> bool {
         && matches!(node.sources[..], [Place::Op(source)] if node.volume.is_some() && side[source].volume == node.volume);
     // `(index + size) % size`, for a runtime whose gather takes no negative index.
     let wraps = |op: OpId| {
-        let step = only_reader(side, op).and_then(|reader| main_step(side.analysis, reader));
+        let step = only_reader(side, op).and_then(|reader| side.reading.main_step(reader));
         function(side, op) == Some(Binary::Mod) && matches!(step, Some(Semantics::Gather { .. }))
     };
     let is_by = |neutral: f64| {

@@ -7,13 +7,15 @@ use rustc_hash::FxHashMap;
 use super::boundary::{Boundary, Trial};
 use super::constants;
 use super::kind::{self, hash};
+use super::reading::Reading;
 use crate::analysis::Analysis;
 use crate::model::{Category, Lowering, Model, OpId, TensorId};
-use crate::shapes::{Dependence, Place};
+use crate::shapes::Place;
 
 pub(super) struct Side<'a> {
     pub analysis: &'a Analysis,
     pub model: &'a Model,
+    pub reading: Reading<'a>,
     /// Depth first from the outputs, each op after its sources. Ops that only mark a constant or an input are left out.
     pub order: Vec<OpId>,
     nodes: Vec<Node>,
@@ -77,7 +79,15 @@ impl<'a> Side<'a> {
             .filter_map(|graph| Some(graph.inputs.iter().rev().zip(model[graph.owner?].inputs.iter().rev())));
         let arguments = given.flatten().filter_map(|(&input, port)| Some((input, port.tensor?))).collect();
         let trial = boundary.trials[which].clone();
-        let mut side = Self { analysis, model, order: Vec::new(), nodes: Vec::new(), trial, arguments };
+        let mut side = Self {
+            analysis,
+            model,
+            reading: Reading::new(analysis),
+            order: Vec::new(),
+            nodes: Vec::new(),
+            trial,
+            arguments,
+        };
         let mut prints = FxHashMap::default();
         side.nodes = model.op_ids().map(|op| side.node(op, is_across, &mut prints)).collect();
         let writers = boundary.outputs.iter().filter_map(|pair| model[pair[which]?].producer);
@@ -100,20 +110,16 @@ impl<'a> Side<'a> {
         matches!(self.model[op].lowering, Lowering::Marker) || self.model[op].output(0).is_some_and(is_constant)
     }
 
-    pub fn is_activation(&self, tensor: TensorId) -> bool {
-        self.analysis.shapes[tensor].dependence == Dependence::Values
-    }
-
     /// At the trial values. A size that depends on the inputs' values is None.
     pub fn sizes(&self, tensor: TensorId) -> Option<Vec<Option<i64>>> {
         Some(self.analysis.shapes[tensor].shape.as_ref()?.sizes().map(|size| self.trial.value(size)).collect())
     }
 
     fn node(&self, id: OpId, is_across: bool, prints: &mut FxHashMap<TensorId, Option<u64>>) -> Node {
-        let (op, category) = (&self.model[id], self.analysis.category(id));
+        let (op, category) = (&self.model[id], self.reading.category(id));
         let tier = match category {
             _ if op.output_tensors().next().is_some()
-                && !op.output_tensors().any(|tensor| self.is_activation(tensor)) =>
+                && !op.output_tensors().any(|tensor| self.reading.is_activation(tensor)) =>
             {
                 Tier::Arithmetic
             }
@@ -123,15 +129,15 @@ impl<'a> Side<'a> {
         };
         let owned = op.subgraphs.iter().map(|(_, graph)| &self.model[*graph]).filter(|graph| graph.owner == Some(id));
         let read = op.input_tensors().chain(owned.flat_map(|graph| graph.outputs.iter().copied()));
-        let followed = read.filter(|&tensor| tier == Tier::Arithmetic || self.is_activation(tensor));
+        let followed = read.filter(|&tensor| tier == Tier::Arithmetic || self.reading.is_activation(tensor));
         let sources: Vec<_> = followed.filter_map(|tensor| self.source(tensor)).collect();
         let sizes = op.output_tensors().next().and_then(|tensor| self.sizes(tensor));
         let count = |tensor: &TensorId| self.model[*tensor].element_count();
-        let weight = constants::weights(self.analysis, id).map(|(_, tensor)| tensor).max_by_key(count);
+        let weight = constants::weights(&self.reading, id).map(|(_, tensor)| tensor).max_by_key(count);
         let weight_count = weight.as_ref().and_then(count).unwrap_or(0);
         let kind = match is_across {
             // A bias is no partner for the scalar in an activation that a converter has spelt out.
-            true => hash((kind::meaning(self.analysis, id), category == Category::Arithmetic && weight_count > 1)),
+            true => hash((kind::meaning(&self.reading, id), category == Category::Arithmetic && weight_count > 1)),
             false => hash((&op.op_type, &op.variant)),
         };
         Node {

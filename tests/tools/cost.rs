@@ -100,7 +100,7 @@ fn bert_base_costs_what_is_published() {
 #[test]
 fn an_open_size_makes_a_lower_bound_and_is_named() {
     let costs = Costs::of(&analyse(&[], bert_base).0);
-    assert_eq!(costs.total.multiply_accumulates.abbreviated(""), "at least 590 k");
+    assert_eq!(costs.total.multiply_accumulates.abbreviated(""), "≥ 590 k");
     assert_eq!(costs.caveats, ["Enter a size for tokens to count the rest."]);
 }
 

@@ -1,11 +1,15 @@
 use opscope::analysis::{Analysis, Options};
 use opscope::diff::{A, B, Diff, Rewrite};
 use opscope::model::*;
+use opscope::shapes::InputSizes;
 use opscope::weights::TO_THE_END;
 use serde_json::{Value, json};
 
 use crate::sketch::{Sketch, X, analyse};
 use crate::{CONVERTED, sample};
+
+const STEM: OpId = OpId(1);
+const STEM_RELU: OpId = OpId(2);
 
 fn compare(a: &Analysis, b: &Analysis) -> Value {
     Diff::new([a, b], TO_THE_END).unwrap().json([a, b])
@@ -65,14 +69,14 @@ fn renaming_and_reordering_are_no_difference() {
 #[test]
 fn one_changed_weight_is_found_under_other_names() {
     let b = disguised(|model| {
-        let bias = model[OpId(0)].input(2).unwrap();
+        let bias = model[STEM].input(2).unwrap();
         let Some(Constant::Inline(bytes)) = &mut model.tensors[bias.index()].constant else { panic!("a small bias") };
-        bytes[4..8].copy_from_slice(&7.5f32.to_le_bytes());
+        bytes[4..8].copy_from_slice(&1e6f32.to_le_bytes());
         model.ops[2].attributes.push(Attribute::new("mode", AttributeValue::Int(3)));
     });
     let changed = compare(&sample("healthy"), &b)["changed"].clone();
     assert_eq!(changed.as_array().unwrap().len(), 2);
-    assert!(changed[0]["what"][0].as_str().unwrap().contains(", 7.5, "), "{changed}");
+    assert_eq!(changed[0]["what"], json!(["weight B: 1 of 16 values differ, by up to 1.000e6"]));
     assert_eq!(changed[1]["what"], json!(["mode: not set -> 3"]));
 }
 
@@ -103,10 +107,10 @@ fn a_faithful_conversion_is_no_difference_and_its_fused_ops_stay_linked() {
     let (a, b) = (sample("healthy"), Analysis::open(CONVERTED, Options::default()).unwrap());
     let diff = Diff::new([&a, &b], TO_THE_END).unwrap();
     assert!(diff.is_same(), "{}", diff.text([&a, &b]));
-    let conv = diff.partner(A, OpId(0)).unwrap();
-    assert!(diff.rewritten[A].contains(&(OpId(1), Rewrite::Fused(conv))));
-    assert_eq!(diff.partner(A, OpId(1)), Some(conv));
-    let filter = a.model[OpId(0)].input(1).unwrap();
+    let conv = diff.partner(A, STEM).unwrap();
+    assert!(diff.rewritten[A].contains(&(STEM_RELU, Rewrite::Fused(conv))));
+    assert_eq!(diff.partner(A, STEM_RELU), Some(conv));
+    let filter = a.model[STEM].input(1).unwrap();
     assert_eq!(diff.tensor_partner([&a, &b], A, filter), b.model[conv].input(1));
     assert!(Diff::new([&disguised(|_| ()), &b], TO_THE_END).unwrap().is_same());
 }
@@ -157,4 +161,17 @@ fn a_graph_with_a_cycle_can_be_compared() {
         analyse(&[], build).0
     };
     assert_eq!(compare(&looped(), &looped())["matched"], 1);
+}
+
+#[test]
+fn ops_below_a_fault_keep_their_partners() {
+    let sizes = InputSizes { inputs: [("image".into(), [1, 5, 64, 64].map(Some).into())].into(), ..Default::default() };
+    let failing = Analysis::open(CONVERTED, Options { sizes, ..Options::default() }).unwrap();
+    let report = compare(&sample("healthy"), &failing);
+    assert_eq!([&report["added"], &report["removed"]], [&json!([]); 2]);
+    assert_eq!(
+        report["matched"],
+        compare(&sample("healthy"), &Analysis::open(CONVERTED, Options::default()).unwrap())["matched"]
+    );
+    assert_eq!(report["parting"]["a"], "image");
 }

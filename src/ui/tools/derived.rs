@@ -3,6 +3,8 @@
 use std::sync::{Arc, Weak};
 
 use crate::ui::task::Task;
+use crate::ui::theme::Tokens;
+use crate::ui::widgets;
 use crate::weights::Proceed;
 
 /// Equal for the very same analysis or model, which it does not keep alive.
@@ -68,8 +70,8 @@ impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
     /// The value. Until there is one, shows `waiting` or the error.
     pub fn show(&self, ui: &mut egui::Ui, waiting: &str) -> Option<&T> {
         match &self.outcome {
-            None => drop(crate::ui::widgets::weak(ui, waiting)),
-            Some(Err(error)) => super::failure(ui, error),
+            None => drop(widgets::weak(ui, waiting)),
+            Some(Err(error)) => drop(ui.colored_label(Tokens::of(ui).warning, widgets::sentence(error))),
             Some(Ok(_)) => {}
         }
         self.get()

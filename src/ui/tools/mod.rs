@@ -17,8 +17,6 @@ pub use search::SearchBox;
 use egui::{Label, RichText, Ui};
 use egui_extras::TableBuilder;
 
-use super::theme::Tokens;
-
 const ROW_HEIGHT: f32 = 20.0;
 
 /// A virtual table that fills the room it is given.
@@ -34,12 +32,4 @@ fn cell(ui: &mut Ui, text: impl Into<RichText>) {
 
 fn right_aligned<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
     ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), contents).inner
-}
-
-/// A library's error, which is a phrase, as a sentence.
-fn failure(ui: &mut Ui, error: &str) {
-    let mut letters = error.chars();
-    let sentence: String =
-        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect();
-    ui.add(Label::new(RichText::new(sentence).color(Tokens::of(ui).warning)).wrap());
 }
