@@ -2,7 +2,7 @@
 
 use super::Amount;
 use crate::analysis::Analysis;
-use crate::model::{Category, DType, OpId, TensorId};
+use crate::model::{Category, Constant, DType, OpId, TensorId};
 use crate::shapes::Dependence;
 
 /// A weight reaches its layer through a few casts, transposes or dequantisations at most.
@@ -39,5 +39,7 @@ pub(crate) fn is_parameter(analysis: &Analysis, op: OpId, constant: TensorId) ->
         let role = port.map(|port| port.role.to_lowercase()).unwrap_or_default();
         role.contains("scale") || role.contains("zero")
     };
-    has_type && has_size && category != Category::Pool && !(is_layer && is_quantization())
+    // A state that starts as zeros takes no room in the file.
+    let is_state = matches!(&tensor.constant, Some(Constant::Encoded(extent, _)) if extent.length == 0);
+    has_type && has_size && !is_state && category != Category::Pool && !(is_layer && is_quantization())
 }

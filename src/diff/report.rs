@@ -41,7 +41,7 @@ impl Diff {
             (self.added.len(), "added"),
             (self.removed.len(), "removed"),
             (self.changed.len() - inherited, "changed"),
-            (inherited, "with another shape or type as a result"),
+            (inherited, "with an inherited shape or type"),
         ]);
         let mut sentences = vec![if self.is_same() { "No differences found".to_owned() } else { found }];
         let renamed = if self.renamed > 0 { format!(", {} under another name", self.renamed) } else { String::new() };

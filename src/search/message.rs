@@ -2,11 +2,14 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Of a whole pasted log, this much of the end is read. That is where a run stops.
 const MOST_BYTES: usize = 32 << 10;
+/// Each is tried on every op, so only the last few are kept.
+const MOST_SHAPES: usize = 12;
 const LONGEST_NAME: usize = 400;
 
 macro_rules! patterns {
@@ -54,7 +57,7 @@ impl<'a> Message<'a> {
             phrases: phrases(text),
             op_numbers: captured(&OP_NUMBER, &lowered).filter_map(|number| number.parse().ok()).collect(),
             tensor_numbers: captured(&TENSOR_NUMBER, &lowered).filter_map(|number| number.parse().ok()).collect(),
-            shapes: captured(&SHAPE, &lowered).filter_map(sizes).collect(),
+            shapes: captured(&SHAPE, &lowered).filter_map(sizes).tail(MOST_SHAPES).collect(),
             numbers: captured(&NUMBER, &lowered).filter_map(|number| number.parse().ok()).collect(),
             lowered,
         }

@@ -75,8 +75,8 @@ impl Word {
             _ if self.text.starts_with('#') => None,
             Field::Dtype(_) => (self.text.len() >= 3 && text.starts_with(&self.text)).then_some(Rank::PartOfValue),
             Field::Shape(_) | Field::Attribute(_) if text == self.value => Some(Rank::WholeValue),
-            Field::Attribute(_) if self.is_bracketed => {
-                (text.split_once('=')?.1 == self.value).then_some(Rank::PartOfValue)
+            Field::Attribute(_) if text.split_once('=').is_some_and(|(_, value)| value == self.value) => {
+                Some(Rank::PartOfValue)
             }
             _ if self.is_bracketed || self.value.is_empty() => None,
             Field::Shape(_) => self.is_among_values(text).then_some(Rank::PartOfValue),

@@ -167,11 +167,30 @@ fn a_graph_with_a_cycle_can_be_compared() {
 fn ops_below_a_fault_keep_their_partners() {
     let sizes = InputSizes { inputs: [("image".into(), [1, 5, 64, 64].map(Some).into())].into(), ..Default::default() };
     let failing = Analysis::open(CONVERTED, Options { sizes, ..Options::default() }).unwrap();
-    let report = compare(&sample("healthy"), &failing);
-    assert_eq!([&report["added"], &report["removed"]], [&json!([]); 2]);
-    assert_eq!(
-        report["matched"],
-        compare(&sample("healthy"), &Analysis::open(CONVERTED, Options::default()).unwrap())["matched"]
-    );
-    assert_eq!(report["parting"]["a"], "image");
+    let (original, working) = (sample("healthy"), Analysis::open(CONVERTED, Options::default()).unwrap());
+    let [expected, diff] = [&working, &failing].map(|other| Diff::new([&original, other], TO_THE_END).unwrap());
+    for op in original.model.op_ids().filter(|&op| original.category(op) != Category::Shape) {
+        assert_eq!(diff.partner(A, op), expected.partner(A, op), "{}", original.model[op].name);
+    }
+    assert!(diff.added.is_empty() && diff.removed.is_empty());
+    assert_eq!(diff.parting.unwrap().title([&original, &failing]), "Input image");
+}
+
+#[test]
+fn inputs_and_outputs_pair_across_layouts_and_orders() {
+    let model = |format, name: &str, shape: &str, is_reversed: bool| {
+        let build = |sketch: &mut Sketch| {
+            sketch.builder.format = format;
+            let x = sketch.input(name, shape);
+            let mut outputs = [relu(sketch, x), sketch.mean(x, &[1, 2, 3], false)];
+            outputs.iter().for_each(|&output| sketch.builder.tensor_mut(output).name += name);
+            if is_reversed {
+                outputs.reverse();
+            }
+            sketch.builder.graph_mut(GraphId::MAIN).outputs.extend(outputs);
+        };
+        analyse(&[], build).0
+    };
+    let report = compare(&model("onnx", "a", "n 1 rows columns", false), &model("tflite", "b", "1 28 20 1", true));
+    assert_eq!((differences(&report), &report["parting"]), (json!([[], [], []]), &Value::Null));
 }

@@ -60,7 +60,7 @@ impl ConstantPanel {
             });
             if let Some((stats, bins)) = self.figures.show(ui, "Reading…") {
                 statistics(ui, &data, stats);
-                histogram(ui, bins);
+                histogram(ui, bins, stats, data.dtype.is_float());
             }
         }
         if let Some(given) = &tensor.quantization {
@@ -120,7 +120,7 @@ fn statistics(ui: &mut Ui, data: &Data, stats: &Stats) {
     }
 }
 
-fn histogram(ui: &mut Ui, Histogram { start, bin_width, counts }: &Histogram) {
+fn histogram(ui: &mut Ui, Histogram { start, bin_width, counts }: &Histogram, stats: &Stats, is_float: bool) {
     if counts.len() < 2 {
         return;
     }
@@ -128,9 +128,11 @@ fn histogram(ui: &mut Ui, Histogram { start, bin_width, counts }: &Histogram) {
     let tallest = counts.iter().copied().max().unwrap_or(0) as f64;
     // Bins are placed by number, since the plot cannot span the whole range of floats. A lone outlier stays visible.
     let bar = |(bin, &count): (usize, &u64)| {
-        let edge = |bin: usize| rounded(start + width * bin as f64);
+        let inset = if is_float { 0.0 } else { 0.5 };
+        let low = start + width * bin as f64;
+        let span = [low + inset, low + width - inset].into_iter().map(rounded).dedup().join(" to ");
         let height = if count == 0 { 0.0 } else { (count as f64).max(tallest / 50.0) };
-        let name = format!("{} to {}\n{}", edge(bin), edge(bin + 1), counted(count as usize, "value"));
+        let name = format!("{span}\n{}", counted(count as usize, "value"));
         Bar::new(bin as f64, height).width(0.9).fill(tokens.accent).stroke(egui::Stroke::NONE).name(name)
     };
     let chart = BarChart::new("", counts.iter().enumerate().map(bar).collect());
@@ -142,7 +144,7 @@ fn histogram(ui: &mut Ui, Histogram { start, bin_width, counts }: &Histogram) {
     let plot = plot.set_margin_fraction(egui::vec2(0.01, 0.04)).label_formatter(|_| None);
     plot.show(ui, |plot| plot.bar_chart(chart)).response.accessible_name("Histogram");
     let end = |value: f64| move |ui: &mut Ui| ui.label(RichText::new(rounded(value)).small().color(tokens.weak));
-    egui::Sides::new().height(12.0).show(ui, end(*start), end(start + width * counts.len() as f64));
+    egui::Sides::new().height(12.0).show(ui, end(stats.min), end(stats.max));
 }
 
 fn quantization(ui: &mut Ui, Quantization { scales, zero_points, axis }: &Quantization) {

@@ -75,11 +75,9 @@ impl CostPanel {
 
     pub fn show(&mut self, ui: &mut Ui, analysis: &Arc<Analysis>, selected: Option<Item>, actions: &mut Vec<Action>) {
         self.update(ui.ctx(), analysis);
-        ui.horizontal(|ui| self.controls(ui));
+        let caveats = self.costs().map(|costs| costs.caveats.join(" ")).unwrap_or_default();
+        ui.horizontal(|ui| self.controls(ui, caveats));
         let Some(costs) = self.costs.show(ui, "Counting…").cloned() else { return };
-        if !costs.caveats.is_empty() {
-            widgets::weak(ui, costs.caveats.join(" "));
-        }
         let (model, shared, breakdown) = (analysis.model.clone(), costs.clone(), self.breakdown);
         if self.rows.update(ui.ctx(), (Identity::of(analysis), breakdown), move |_| Ok(shared.rows(&model, breakdown)))
         {
@@ -94,7 +92,7 @@ impl CostPanel {
         }
     }
 
-    fn controls(&mut self, ui: &mut Ui) {
+    fn controls(&mut self, ui: &mut Ui, caveats: String) {
         for (breakdown, title) in [(Breakdown::Op, "Ops"), (Breakdown::Group, "Groups"), (Breakdown::Type, "Types")] {
             ui.selectable_value(&mut self.breakdown, breakdown, title);
         }
@@ -111,6 +109,11 @@ impl CostPanel {
             if chosen != self.colour_by {
                 self.colour_by(chosen);
             }
+            ui.add_space(12.0);
+            ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                ui.add_space(12.0);
+                cell(ui, RichText::new(caveats).small().color(Tokens::of(ui).note));
+            });
         });
     }
 
@@ -140,7 +143,7 @@ impl CostPanel {
         let width = (ui.available_width() * 0.17).clamp(60.0, 150.0);
         ui.spacing_mut().item_spacing.y = 0.0;
         let table = table(ui, "cost").sense(Sense::click()).column(Column::remainder().clip(true));
-        let table = table.columns(Column::exact(width).clip(true), 4).header(2.0 * ROW_HEIGHT + 2.0, |mut header| {
+        let table = table.columns(Column::exact(width).clip(true), 4).header(2.0 * ROW_HEIGHT - 4.0, |mut header| {
             let kind = if self.breakdown == Breakdown::Op { "Type" } else { "Size" };
             let texts = [(SortBy::Name, "Name", "Whole model".to_owned()), (SortBy::Kind, kind, String::new())];
             let amounts = Measure::ALL.map(|measure| (SortBy::Measure(measure), measure.title(), total.text(measure)));
@@ -185,7 +188,7 @@ impl CostPanel {
                 ui.painter().add(egui::Shape::convex_polygon(corners.into(), color, egui::Stroke::NONE));
             }
             ui.add_space(2.0);
-            cell(ui, if is_amount { RichText::new(total).monospace() } else { total.into() });
+            cell(ui, if is_amount { RichText::new(total).monospace() } else { RichText::new(total).small() });
             button.accessible_name(format!("Sort by {}", title.to_lowercase())).clicked()
         };
         ui.with_layout(layout, contents).inner
@@ -197,9 +200,9 @@ fn amount(line: &mut TableRow, cost: &Cost, total: &Cost, measure: Measure) {
     let amount = cost[measure];
     let share = amount.known as f32 / total[measure].known.max(1) as f32;
     let (_, response) = line.col(|ui| {
-        let (tokens, room) = (Tokens::of(ui), ui.max_rect().shrink2(vec2(0.0, 3.0)));
-        let bar = Rect::from_min_max(room.right_top() - vec2(room.width() * share, 0.0), room.max);
-        ui.painter().rect_filled(bar, 2.0, tokens.accent.gamma_multiply(0.22));
+        let (tokens, room) = (Tokens::of(ui), ui.max_rect());
+        let bar = Rect::from_min_max(room.max - vec2(room.width() * share, 2.0), room.max);
+        ui.painter().rect_filled(bar, 0.0, tokens.accent.gamma_multiply(0.6));
         let color = if amount.known == 0 { tokens.weak } else { tokens.text };
         right_aligned(ui, |ui| cell(ui, RichText::new(cost.text(measure)).monospace().color(color)));
     });

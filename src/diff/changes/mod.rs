@@ -1,5 +1,8 @@
 //! What differs between two matched ops, inputs or outputs.
 
+mod across;
+mod within;
+
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -8,15 +11,10 @@ use super::matcher::Matching;
 use super::rewrites::Rewrites;
 use super::side::{Side, Tier};
 use super::sizes::{Likeness, likeness};
-use super::{A, Aspect, B, Change, Changed, constants, kind};
-use crate::model::{AttributeValue, Category, DType, OpId, Semantics, TensorId};
+use super::{A, Aspect, B, Change, Changed, constants};
+use crate::model::{Category, DType, OpId, TensorId};
 use crate::shapes::Place;
 use crate::weights::Proceed;
-
-/// Attributes that record where an op came from, and not what it does.
-const BOOKKEEPING: [&str; 7] =
-    ["op_callstack", "op_namescope", "op_role", "op_role_var", "op_device", "struct_name", "stop_gradient"];
-const LONGEST_VALUE: usize = 120;
 
 fn both<T>(value: impl FnMut(usize) -> T) -> [T; 2] {
     [A, B].map(value)
@@ -99,120 +97,6 @@ impl<'a> Comparer<'a> {
         both(|which| self.sides[which].model[ops[which]].title())
     }
 
-    /// Within a format: the type, and the attributes by name.
-    fn spellings(&self, ids: [OpId; 2]) -> Vec<Change> {
-        if self.sides[A][ids[A]].kind != self.sides[B][ids[B]].kind {
-            return vec![Change::new(Aspect::Type, "type", self.titles(ids))];
-        }
-        let ops = both(|which| &self.sides[which].model[ids[which]]);
-        if ops[A].attributes == ops[B].attributes {
-            return Vec::new();
-        }
-        let values = ops.map(|op| op.attributes.iter().map(|a| (&*a.name, &a.value)).collect::<FxHashMap<_, _>>());
-        let text = |which: usize, name: &str| match values[which].get(name) {
-            Some(AttributeValue::Tensor(tensor)) => {
-                self.sides[which].analysis.shapes[*tensor].values_text().unwrap_or("tensor".into())
-            }
-            Some(value) => value.to_string(),
-            None => "not set".into(),
-        };
-        let shorten = |mut text: String| {
-            if text.len() > LONGEST_VALUE {
-                text.replace_range(text.floor_char_boundary(LONGEST_VALUE).., "...");
-            }
-            text
-        };
-        let names = ops.iter().flat_map(|op| &op.attributes).map(|attribute| &*attribute.name).unique();
-        let differing = names.filter(|name| !BOOKKEEPING.contains(name)).filter_map(|name| {
-            let texts = both(|which| text(which, name));
-            (texts[A] != texts[B]).then(|| Change::new(Aspect::Attribute, name, texts.map(shorten)))
-        });
-        differing.collect()
-    }
-
-    /// Across formats: the function, the window, the axes and the activation.
-    fn meanings(&self, ops: [OpId; 2]) -> Vec<Change> {
-        let readings = both(|which| &self.sides[which].reading);
-        if self.sides[A][ops[A]].kind != self.sides[B][ops[B]].kind {
-            let is_sure = kind::is_definite(readings[A], ops[A]) && kind::is_definite(readings[B], ops[B]);
-            return is_sure.then(|| Change::new(Aspect::Type, "type", self.titles(ops))).into_iter().collect();
-        }
-        let mut settings = both(|which| kind::settings(readings[which], ops[which]));
-        let axes = present(both(|which| readings[which].analysis.shapes[ops[which]].axes.as_deref()));
-        for which in [A, B] {
-            // Axes are numbered by layout, but the number of elements that they span is not.
-            let spanned = || {
-                let fact = axes.filter(|axes| axes.iter().all(|fact| fact.written.is_some()))?[which];
-                let sizes = self.sides[which]
-                    .sizes(fact.input?)
-                    .filter(|sizes| Some(sizes.len()) == fact.shape.as_ref().map(|s| s.len()))?;
-                super::sizes::volume(&fact.resolved.iter().map(|&axis| sizes[axis]).collect_vec())
-            };
-            if self.operand_likeness(ops) <= Likeness::Reshaped {
-                settings[which].extend(spanned().map(|count| ("elements along its axes", count.to_string())));
-            }
-            let own = kind::fused_activation(readings[which], ops[which]);
-            let own = own.filter(|_| !self.rewrites.activated[which].contains(&ops[which]));
-            let name = |name: String| if name == "relu" { name } else { "other than relu".into() };
-            settings[which].push(("fused activation", own.map_or("none".into(), name)));
-        }
-        let differing = settings[A].iter().filter_map(|(name, a)| {
-            let (_, b) = settings[B].iter().find(|(other, b)| other == name && a != b)?;
-            Some(Change::new(Aspect::Attribute, name, [a, b]))
-        });
-        differing.collect()
-    }
-
-    /// Within a format: each operand's source, or its values.
-    fn operands(&mut self, ids: [OpId; 2]) -> Vec<Change> {
-        let sides = self.sides;
-        let ops = both(|which| &sides[which].model[ids[which]]);
-        let mut changes = Vec::new();
-        for slot in 0..ops[A].inputs.len().max(ops[B].inputs.len()) {
-            let role = ops.iter().find_map(|op| op.inputs.get(slot)).map_or("", |port| &port.role);
-            let tensors = ops.map(|op| op.input(slot));
-            let is_constant = both(|which| tensors[which].is_some_and(|id| sides[which].model[id].constant.is_some()));
-            if let (Some(tensors), [true, true]) = (present(tensors), is_constant) {
-                let is_index = matches!(sides[A].model[tensors[A]].dtype, Some(DType::Int64 | DType::Int32));
-                changes.extend(
-                    self.constant(&format!("{} {role}", if is_index { "constant" } else { "weight" }), tensors),
-                );
-                continue;
-            }
-            let sources = both(|which| sides[which].source(tensors[which]?));
-            let anchors = both(|which| self.matching.anchor(which, sources[which]?));
-            // An operand that comes from an added or a removed op is accounted for by that op.
-            let is_accounted_for = [A, B].iter().any(|&which| sources[which].is_some() && anchors[which].is_none());
-            let results = both(|which| {
-                let Some(Place::Op(writer)) = sources[which] else { return None };
-                sides[which].model[writer].outputs.iter().position(|port| port.tensor == tensors[which])
-            });
-            let is_rewired = anchors[A] != anchors[B] || results[A] != results[B] || is_constant[A] != is_constant[B];
-            if tensors[A].is_some() != tensors[B].is_some() || (is_rewired && !is_accounted_for) {
-                let names = both(|which| tensors[which].map_or("not given", |id| &sides[which].model[id].name));
-                changes.push(Change::new(Aspect::Wiring, &format!("input {role}"), names));
-            }
-        }
-        changes
-    }
-
-    fn constant(&mut self, role: &str, ids: [TensorId; 2]) -> Vec<Change> {
-        let infos = both(|which| &self.sides[which].analysis.shapes[ids[which]]);
-        let tensors = both(|which| &self.sides[which].model[ids[which]]);
-        let mut changes = Vec::from_iter(self.stored_type(role, ids));
-        if tensors[A].quantization != tensors[B].quantization {
-            changes.push(Change::told(Aspect::Weight, format!("{role}: quantisation parameters differ")));
-        }
-        if tensors[A].shape != tensors[B].shape {
-            let texts = present(infos.map(|info| info.values_text().filter(|text| text.len() <= LONGEST_VALUE)));
-            let texts = texts.unwrap_or_else(|| infos.map(|info| format!("sized {}", info.shape_text())));
-            changes.push(Change::new(Aspect::Weight, role, texts));
-        } else if changes.is_empty() || tensors.iter().all(|tensor| tensor.dtype.is_some_and(DType::is_float)) {
-            changes.extend(self.values(role, ids));
-        }
-        changes
-    }
-
     fn stored_type(&self, role: &str, ids: [TensorId; 2]) -> Option<Change> {
         let dtypes = present(both(|which| self.sides[which].model[ids[which]].dtype))?;
         (dtypes[A] != dtypes[B]).then(|| Change::new(Aspect::Weight, &format!("{role} dtype"), dtypes))
@@ -223,41 +107,6 @@ impl<'a> Comparer<'a> {
         let (models, proceed) = (self.sides.each_ref().map(|side| side.model), self.proceed);
         let outcome = self.compared.entry(ids).or_insert_with(|| compare(models, ids, proceed).map_err(drop));
         Some(Change::told(Aspect::Weight, format!("{role}: {}", outcome.as_ref().ok()?.as_ref()?)))
-    }
-
-    /// Across formats: weights are paired by their number of elements, since their order and layout differ.
-    fn weights(&mut self, ops: [OpId; 2]) -> Vec<Change> {
-        let sides = self.sides;
-        let nodes = both(|which| &sides[which][ops[which]]);
-        let weights = both(|which| constants::weights(&sides[which].reading, ops[which]).collect_vec());
-        let is_layer = nodes[A].tier == Tier::Layer;
-        if nodes[A].kind != nodes[B].kind || !(is_layer || weights[A].len() == weights[B].len()) {
-            return Vec::new();
-        }
-        let counts = nodes.map(|node| node.weight_count);
-        let is_plain =
-            |which: usize| !matches!(sides[which].reading.main_step(ops[which]), Some(Semantics::Formula { .. }));
-        if is_layer && counts[A] != counts[B] && !counts.contains(&0) && is_plain(A) && is_plain(B) {
-            return vec![Change::new(Aspect::Weight, "number of weights", counts)];
-        }
-        let is_rescaled = [A, B].iter().any(|&which| self.rewrites.rescaled[which].contains(&ops[which]));
-        let mut changes = Vec::new();
-        for &(role, own) in &weights[A] {
-            let (role, count) = (&format!("weight {role}"), sides[A].model[own].element_count());
-            let twins = weights[B].iter().filter(|(_, other)| sides[B].model[*other].element_count() == count);
-            let mut differences = Vec::new();
-            for ids in twins.map(|&(_, other)| [own, other]) {
-                let stored_type = self.stored_type(role, ids);
-                if is_rescaled || stored_type.is_some() {
-                    self.compared.insert(ids, Err(()));
-                }
-                differences.push(stored_type.or_else(|| self.values(role, ids)));
-            }
-            if differences.iter().all(Option::is_some) {
-                changes.extend(differences.into_iter().flatten().next());
-            }
-        }
-        changes
     }
 
     /// Where shapes first part, given the first matched place at which they differ. The ops that feed that place may
