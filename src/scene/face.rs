@@ -5,11 +5,11 @@ use crate::layout::{Point, Rect, Size};
 use crate::model::{Category, GraphId, Severity, TensorId};
 use crate::shapes::Strength;
 
-pub(super) const TITLE_FONT: f64 = 13.0;
-pub(super) const FIELD_FONT: f64 = 11.0;
-pub(super) const LABEL_FONT: f64 = 11.0;
+pub(super) const TITLE_FONT: f64 = 13.5;
+pub(super) const FIELD_FONT: f64 = 12.0;
+pub(super) const LABEL_FONT: f64 = 12.0;
 pub(super) const BAND_HEIGHT: f64 = 22.0;
-pub(super) const LINE_HEIGHT: f64 = 14.0;
+pub(super) const LINE_HEIGHT: f64 = 15.0;
 pub(super) const PADDING: f64 = 8.0;
 /// Between a field's name and its value.
 pub(super) const WORD_GAP: f64 = 4.0;
@@ -22,7 +22,7 @@ pub(super) const STACK_DEPTH: f64 = 6.0;
 pub(super) const HALO: f64 = 8.0;
 const FIELD_GAP: f64 = 10.0;
 /// Short fields share a line up to this width, even under a shorter title.
-const COMFORTABLE_LINE: f64 = 150.0;
+const COMFORTABLE_LINE: f64 = 164.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
@@ -136,7 +136,7 @@ impl Badges {
         match count {
             0 => 0.0,
             1 => BADGE_SIZE.width,
-            _ => BADGE_SIZE.width + 6.3 * f64::from(count.ilog10() + 1) + 1.0,
+            _ => BADGE_SIZE.width + 6.9 * f64::from(count.ilog10() + 1) + 1.0,
         }
     }
 }

@@ -21,7 +21,8 @@ const FEWEST_LAYERS: usize = 4;
 const SMALL_GROUP: usize = 30;
 /// Groups are opened down to this many findings; the rest are marked on their folded groups.
 const MOST_OPENED_FINDINGS: usize = 12;
-/// Fewer ops than this, outside any scope, are not worth folding.
+/// Fewer boxes than this start open: in a scope, and outside any.
+const SMALLEST_FOLD: usize = 3;
 const SMALLEST_STRETCH: usize = 5;
 
 /// Each list is by group.
@@ -63,12 +64,13 @@ impl Folds {
             folds.open_to_findings(analysis, outline, view);
         }
         let mut opens_contents = vec![false; count];
-        for (at, group) in outline.ids().map(|id| (id.index(), &outline[id])) {
+        for id in outline.ids() {
+            let (at, group) = (id.index(), &outline[id]);
             let (choice, size) = (view.choice(group), folds.boxes[at]);
             let inherits = group.parent.is_some_and(|parent| opens_contents[parent.index()]);
             opens_contents[at] =
                 inherits || (is_auto && choice == Some(true) && !folds.open[at] && size <= SMALL_GROUP);
-            let is_slight = group.is_stretch && size < SMALLEST_STRETCH;
+            let is_slight = is_auto && folds.is_slight(outline, id);
             folds.open[at] = choice.unwrap_or(inherits || is_slight || folds.open[at]) || size == 1;
             // A group that the model does not name needs a frame only where the user may want to fold it again.
             let is_needless =
@@ -78,15 +80,21 @@ impl Folds {
         folds
     }
 
+    /// Whether folding a group would cost a click and save next to nothing.
+    fn is_slight(&self, outline: &Outline, group: GroupId) -> bool {
+        self.boxes[group.index()] < if outline[group].is_stretch { SMALLEST_STRETCH } else { SMALLEST_FOLD }
+    }
+
     /// How many boxes stand for `total` ops when these groups among them are folded.
-    fn folded_size(&self, groups: &[GroupId], total: usize) -> usize {
-        total - groups.iter().map(|group| self.boxes[group.index()].saturating_sub(1)).sum::<usize>()
+    fn folded_size(&self, outline: &Outline, groups: &[GroupId], total: usize) -> usize {
+        let folded = groups.iter().filter(|&&group| !self.is_slight(outline, group));
+        total - folded.map(|group| self.boxes[group.index()] - 1).sum::<usize>()
     }
 
     /// Opens the groups with the most layers first, while the picture stays small. A run stays folded, and counts for
     /// the example before it, which says it all.
     fn open_overview(&mut self, outline: &Outline, roots: &[GroupId], total: usize) {
-        let mut shown = self.folded_size(roots, total);
+        let mut shown = self.folded_size(outline, roots, total);
         let mut queue = BinaryHeap::new();
         let mut inside = roots;
         loop {
@@ -97,7 +105,7 @@ impl Folds {
             }
             let Some((layers, Reverse(group))) = queue.pop() else { return };
             let size = self.boxes[group.index()];
-            let more = self.folded_size(&outline[group].children, size).saturating_sub(1);
+            let more = self.folded_size(outline, &outline[group].children, size).saturating_sub(1);
             let hides_everything = size * 2 > total && shown < OVERVIEW / 2 && !outline[group].children.is_empty();
             inside = &[];
             if (layers >= FEWEST_LAYERS && shown + more <= OVERVIEW) || hides_everything {

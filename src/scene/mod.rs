@@ -37,7 +37,7 @@ use crate::analysis::Analysis;
 use crate::layout::{self, Diagram, Layout, Lists, Rect, Size};
 use crate::model::{Model, OpId, TensorId};
 use cast::Cast;
-use face::{Face, LABEL_FONT, LINE_HEIGHT};
+use face::{Face, LABEL_FONT};
 use geometry::Geometry;
 use presence::Presence;
 use wording::Writer;
@@ -96,7 +96,7 @@ impl Scene {
         let net = |(edge, label): (&cast::Edge, &Text)| layout::Net {
             source: edge.source,
             targets: edge.targets.clone(),
-            label: Size::new((label.width(LABEL_FONT) / 8.0).ceil() * 8.0, LINE_HEIGHT),
+            label: Size::new((label.width(LABEL_FONT) / 8.0).ceil() * 8.0, LABEL_FONT + 2.0),
         };
         let diagram = Diagram {
             nodes: cast.nodes.iter().zip(&faces).map(node).collect(),

@@ -14,13 +14,14 @@ fn is_plain(size: &Dim) -> bool {
     size.int().is_some() || size.as_symbol().is_some() || size.is_unknown()
 }
 
-/// `batch×seq×384`.
+/// `1×3×224×224`, or `batch × seq × 384`.
 pub(super) fn shape_text(info: &Info) -> String {
     match &info.shape {
         None if info.sequence.is_some() => "sequence".to_owned(),
         None => "?".to_owned(),
         Some(shape) if shape.is_empty() => "scalar".to_owned(),
-        Some(shape) if shape.sizes().all(is_plain) => shape.sizes().join("×"),
+        Some(shape) if shape.sizes().all(|size| size.int().is_some()) => shape.sizes().join("×"),
+        Some(shape) if shape.sizes().all(is_plain) => shape.sizes().join(" × "),
         Some(shape) => list(shape.sizes().map(|size| (Some(size), bracketed(size))).collect(), " × "),
     }
 }

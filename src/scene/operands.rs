@@ -10,8 +10,8 @@ use crate::model::{Attribute, AttributeValue, Category, OpId, Pool, PoolExtent, 
 use crate::shapes::{AxesFact, AxesSource, BroadcastFact, Shape, Strength};
 
 const MOST_OPERANDS: usize = 8;
-/// Attributes, in any format, that say what an op does with the axes of its input.
-const AXIS_ATTRIBUTES: [&str; 13] = [
+/// Attributes, in any format, that say what an op does, or what it does with the axes of its input.
+const TELLING_ATTRIBUTES: [&str; 15] = [
     "axis",
     "axes",
     "dim",
@@ -25,6 +25,8 @@ const AXIS_ATTRIBUTES: [&str; 13] = [
     "split",
     "squeezeDims",
     "equation",
+    "pooling_type",
+    "pool_type",
 ];
 const FUSED_ACTIVATION: [&str; 3] = ["activation", "activation_type", "act_type"];
 
@@ -51,7 +53,7 @@ pub(super) fn fields(writer: &Writer, op: OpId, category: Category) -> Vec<Field
     if facts.axes.is_none() && category != Category::Arithmetic {
         let is_telling = |attribute: &&Attribute| {
             let is_plain = !matches!(attribute.value, AttributeValue::Tensor(_) | AttributeValue::Graph(_));
-            is_plain && attribute.value.ints() != Some(&[]) && AXIS_ATTRIBUTES.contains(&&*attribute.name)
+            is_plain && attribute.value.ints() != Some(&[]) && TELLING_ATTRIBUTES.contains(&&*attribute.name)
         };
         let telling = native.attributes.iter().filter(is_telling);
         fields.extend(telling.map(|attribute| Field::new(&*attribute.name, format!("= {}", attribute.value))));

@@ -25,26 +25,32 @@ pub(super) fn foldable(analysis: &Analysis, outline: &Outline, graph: GraphId) -
     let (model, shapes) = (&*analysis.model, &analysis.shapes);
     let results: FxHashSet<TensorId> = model[graph].outputs.iter().copied().collect();
     let mut foldable = vec![false; model.ops.len()];
-    for &op in outline.graph_ops(graph) {
+    let dependence = |op: OpId| model[op].output_tensors().map(|tensor| shapes[tensor].dependence).max();
+    let is_candidate = |&op: &OpId| {
+        let is_used = outline.wiring.fed(model, op).next().is_some();
+        let is_result = model[op].output_tensors().any(|tensor| results.contains(&tensor));
+        let is_plain = !wiring::is_marker(model, op) && model[op].subgraphs.is_empty();
+        dependence(op) < Some(Dependence::Values) && is_used && !is_result && is_plain
+    };
+    let candidates: Vec<OpId> = outline.graph_ops(graph).iter().copied().filter(is_candidate).collect();
+    for &op in &candidates {
         let outputs = || model[op].output_tensors().map(|tensor| &shapes[tensor]);
-        let dependence = outputs().map(|info| info.dependence).max().unwrap_or(Dependence::Values);
-        if dependence == Dependence::Values || wiring::is_marker(model, op) || !model[op].subgraphs.is_empty() {
-            continue;
-        }
         let is_row = |tensor: TensorId| {
             model[tensor].constant.is_some() || model[tensor].producer.is_some_and(|from| foldable[from.index()])
         };
-        let only_rearranges = || match dependence {
-            Dependence::Nothing => matches!(shapes.category(model, op), Category::Shape | Category::Quantization),
+        let only_rearranges = || match dependence(op) {
+            Some(Dependence::Nothing) => matches!(shapes.category(model, op), Category::Shape | Category::Quantization),
             // Behind a fault nothing is known, and the picture should not change for that.
             _ => outputs().all(|info| info.shape.is_none()) && !shapes.steps(model, op).iter().any(makes_tensor),
         };
-        let is_simple = outputs()
-            .all(|info| info.values.is_some() && (dependence == Dependence::Sizes || info.rank() < Some(2)))
+        let is_simple = outputs().all(|info| info.values.is_some())
             || wiring::measures(model, op)
             || (model[op].input_tensors().all(is_row) && only_rearranges());
-        let is_result = model[op].output_tensors().any(|tensor| results.contains(&tensor));
-        foldable[op.index()] = is_simple && !is_result && outline.wiring.fed(model, op).next().is_some();
+        foldable[op.index()] = is_simple;
+    }
+    // What is computed only to be measured would be left as a box that leads nowhere.
+    for &op in candidates.iter().rev() {
+        foldable[op.index()] |= outline.wiring.fed(model, op).all(|reader| foldable[reader.index()]);
     }
     foldable
 }

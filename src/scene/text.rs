@@ -11,7 +11,7 @@ use crate::report::plain;
 
 /// The font of the canvas and of PNG files.
 pub const FONT: &[u8] = epaint_default_fonts::UBUNTU_LIGHT;
-const LONGEST: usize = 52;
+const LONGEST: usize = 64;
 
 /// Advances, in ems, of the characters up to the end of the general punctuation. Zero where the font has none.
 static ADVANCES: LazyLock<Vec<f32>> = LazyLock::new(|| {

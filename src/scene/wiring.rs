@@ -24,7 +24,7 @@ impl Wiring {
             for tensor in used.filter(|&tensor| model[tensor].graph != id && model[tensor].constant.is_none()) {
                 for owner in owners(model, id) {
                     let is_new = captured.insert((owner, tensor));
-                    if is_new && !model.consumers(tensor).contains(&owner) {
+                    if is_new && !model[owner].input_tensors().any(|input| input == tensor) {
                         pairs.push((owner.0, tensor.0));
                     }
                     if !is_new || model[owner].graph == model[tensor].graph {

@@ -52,7 +52,7 @@ fn says(scene: &Scene, text: &str) -> bool {
 #[test]
 fn edges_carry_shapes_and_boxes_their_weights_and_axes() {
     let scene = build(&transformer(1, None), &View::default());
-    for text in ["batch×seq×16", "batch×seq×seq", "‹16×16›", "q", "stretches"] {
+    for text in ["batch × seq × 16", "batch × seq × seq", "‹16×16›", "q", "stretches"] {
         assert!(says(&scene, text), "{text} is not among {:?}", texts(&scene));
     }
     assert_eq!(scene.counts().reductions, 2);

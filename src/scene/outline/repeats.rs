@@ -48,7 +48,7 @@ impl Fingerprints {
 
     fn are_alike(&self, a: &Draft, b: &Draft) -> bool {
         let (a_size, b_size) = (self.of(&a.span).0, self.of(&b.span).0);
-        stem(&a.name).eq(stem(&b.name)) && a_size.abs_diff(b_size) * 4 <= a_size.max(b_size)
+        a_size > 0 && stem(&a.name).eq(stem(&b.name)) && a_size.abs_diff(b_size) * 4 <= a_size.max(b_size)
     }
 }
 

@@ -12,8 +12,9 @@ const TAG_HEIGHT: f64 = 17.0;
 const MOST_TAGS: usize = 120;
 /// A frame smaller than this many pixels is not drawn.
 const SMALLEST_FRAME: f64 = 9.0;
-/// Nor is one shorter than this named.
-const SHORTEST_NAMED_FRAME: f64 = 50.0;
+/// Where enough frames are this many pixels long, the shorter ones go unnamed.
+const MAJOR_FRAME: f64 = 50.0;
+const ENOUGH_MAJOR_FRAMES: usize = 6;
 
 fn tag_size(name: &Text) -> Size {
     Size::new(name.width(TAG_FONT) + 10.0, TAG_HEIGHT)
@@ -67,7 +68,11 @@ impl Painter<'_> {
         let placed = frames
             .iter()
             .map(|&frame| (scene.layout().groups[frame as usize].rect, &scene.titles[frame as usize].title));
-        let mut named: Vec<(Rect, &Text)> = placed.filter(|&(rect, _)| along(rect) >= SHORTEST_NAMED_FRAME).collect();
+        let mut named: Vec<(Rect, &Text)> = placed.filter(|&(rect, _)| along(rect) >= TAG_HEIGHT).collect();
+        let is_major = |(rect, _): &(Rect, &Text)| along(*rect) >= MAJOR_FRAME;
+        if named.iter().filter(|named| is_major(named)).count() >= ENOUGH_MAJOR_FRAMES {
+            named.retain(is_major);
+        }
         // A folded group, an input or an output needs a tag once its own title is too small.
         for node in scene.geometry.nodes.larger_than(self.area, SMALLEST_FRAME / self.zoom) {
             let (face, rect) = (&scene.faces[node as usize], scene.layout().nodes[node as usize]);

@@ -14,7 +14,7 @@ use super::{Color, Item, Lights, Palette, Scene, Text};
 use crate::layout::{Point, Rect, Size};
 
 /// Below this zoom the rows of a box are too small to read, and it shows only its title.
-const ROWS_ZOOM: f64 = 0.56;
+const ROWS_ZOOM: f64 = 0.52;
 /// Below this zoom boxes and edges are bare rectangles and lines.
 const TITLES_ZOOM: f64 = 0.2;
 /// The most boxes that one frame draws in full, and with titles.

@@ -9,7 +9,7 @@ use crate::scene::{Item, Scene};
 
 const LARGEST_ZOOM: f64 = 4.0;
 /// Text can be read down to this zoom.
-const READABLE_ZOOM: f64 = 0.7;
+const READABLE_ZOOM: f64 = 0.72;
 /// Pixels left free round what is brought into view.
 const MARGIN: f64 = 30.0;
 
@@ -174,7 +174,7 @@ impl Steering {
 
     fn go_home(&mut self, scene: &Scene) {
         // An overview is there to be taken in, so it trades some size for reach.
-        let (smallest, usual) = if scene.has_folded_groups() { (READABLE_ZOOM, 0.85) } else { (0.85, 1.0) };
+        let (smallest, usual) = if scene.has_folded_groups() { (READABLE_ZOOM, 0.85) } else { (0.8, 1.0) };
         if self.fitting_zoom(self.bounds) >= smallest {
             return self.fit();
         }
@@ -183,7 +183,10 @@ impl Steering {
         let first_screen = Rect::spanning(bounds.min, Point::new(bounds.max.x, screen.y / usual)).oriented(direction);
         let content = scene.boxes_in(first_screen).map(|(_, rect)| rect).reduce(Rect::union).unwrap_or(self.bounds);
         let content = content.oriented(direction);
-        let zoom = ((screen.x - MARGIN) / content.width()).clamp(smallest, usual);
+        // The whole width if that can be read, or else the boxes of the first screen.
+        let fitting = |rect: Rect| ((screen.x - MARGIN) / rect.width()).min(usual);
+        let wanted = [bounds, content].into_iter().find(|&rect| fitting(rect) >= smallest);
+        let (content, zoom) = (wanted.unwrap_or(content), wanted.map_or(usual, fitting));
         let half = screen * (0.5 / zoom);
         // The main path starts at 0, and stays in view however much lies beside it.
         let reach = if content.width() <= 2.0 * half.x { half.x } else { 0.4 * half.x };
