@@ -90,8 +90,9 @@ pub(super) struct Cast {
 impl Cast {
     pub fn new(analysis: &Analysis, outline: &Outline, view: &View) -> Self {
         let model = &*analysis.model;
-        let presence = presence::decide(analysis, outline, view);
-        let folds = Folds::new(analysis, outline, view, &presence);
+        let foldable = presence::foldable(analysis, outline, view.graph);
+        let presence = presence::decide(analysis, outline, view, &foldable);
+        let folds = Folds::new(analysis, outline, view, &presence, &foldable);
         let mut cast = Self {
             presence,
             node_of_op: vec![None; model.ops.len()],

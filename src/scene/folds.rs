@@ -31,25 +31,28 @@ pub(super) struct Folds {
     pub open: Vec<bool>,
     /// Whether it gets a box or a frame. Otherwise its contents simply lie in its parent.
     pub is_visible: Vec<bool>,
-    /// How many of its ops have boxes.
+    /// How many of its ops have boxes. Arithmetic does not count, so that drawing it folds nothing.
     boxes: Vec<usize>,
     /// How many of those are layers.
     layers: Vec<usize>,
 }
 
 impl Folds {
-    pub fn new(analysis: &Analysis, outline: &Outline, view: &View, presence: &[Presence]) -> Self {
+    pub fn new(analysis: &Analysis, outline: &Outline, view: &View, presence: &[Presence], foldable: &[bool]) -> Self {
         let count = outline.ids().len();
-        let (mut boxes, mut layers, mut total) = (vec![0; count], vec![0; count], 0);
+        let (mut drawn, mut boxes, mut layers, mut total) = (vec![0; count], vec![0; count], vec![0; count], 0);
         for &op in outline.graph_ops(view.graph).iter().filter(|op| presence[op.index()] == Presence::Drawn) {
-            total += 1;
+            let counts = usize::from(!foldable[op.index()]);
+            total += counts;
             if let Some(group) = outline.group_of(op) {
-                boxes[group.index()] += 1;
+                drawn[group.index()] += 1;
+                boxes[group.index()] += counts;
                 layers[group.index()] += usize::from(wording::weight(analysis, op) == LAYER_WEIGHT);
             }
         }
         for group in outline.ids().rev() {
             if let Some(parent) = outline[group].parent {
+                drawn[parent.index()] += drawn[group.index()];
                 boxes[parent.index()] += boxes[group.index()];
                 layers[parent.index()] += layers[group.index()];
             }
@@ -71,11 +74,11 @@ impl Folds {
             opens_contents[at] =
                 inherits || (is_auto && choice == Some(true) && !folds.open[at] && size <= SMALL_GROUP);
             let is_slight = is_auto && folds.is_slight(outline, id);
-            folds.open[at] = choice.unwrap_or(inherits || is_slight || folds.open[at]) || size == 1;
+            folds.open[at] = choice.unwrap_or(inherits || is_slight || folds.open[at]) || drawn[at] == 1;
             // A group that the model does not name needs a frame only where the user may want to fold it again.
             let is_needless =
                 folds.open[at] && choice.is_none() && (group.is_stretch || (group.repeats.is_some() && is_small));
-            folds.is_visible.push(size > 1 && !is_needless);
+            folds.is_visible.push(drawn[at] > 1 && !is_needless);
         }
         folds
     }

@@ -60,14 +60,12 @@ fn makes_tensor(step: &Semantics) -> bool {
 }
 
 /// By op, for the graph in view.
-pub(super) fn decide(analysis: &Analysis, outline: &Outline, view: &View) -> Vec<Presence> {
+pub(super) fn decide(analysis: &Analysis, outline: &Outline, view: &View, foldable: &[bool]) -> Vec<Presence> {
     let (model, wiring) = (&*analysis.model, &outline.wiring);
     let ops = outline.graph_ops(view.graph);
-    let foldable =
-        if view.show_arithmetic { vec![false; model.ops.len()] } else { foldable(analysis, outline, view.graph) };
     let mut presence = vec![Presence::Absent; model.ops.len()];
     for &op in ops {
-        let is_row = foldable[op.index()] || wiring::is_marker(model, op);
+        let is_row = (foldable[op.index()] && !view.show_arithmetic) || wiring::is_marker(model, op);
         presence[op.index()] = if is_row { Presence::Row } else { Presence::Drawn };
     }
 

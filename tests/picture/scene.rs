@@ -73,6 +73,17 @@ fn shape_arithmetic_is_a_row_until_asked_for() {
 }
 
 #[test]
+fn drawing_arithmetic_folds_no_group() {
+    for layers in [5, 40] {
+        let scene = build(&transformer(layers, None), &View::default());
+        let mut view = View::default();
+        view.show_arithmetic = true;
+        let spelled_out = rebuild(&scene, &view);
+        assert!(scene.outline().ids().all(|group| scene.is_open(group) == spelled_out.is_open(group)));
+    }
+}
+
+#[test]
 fn arithmetic_with_a_finding_is_drawn() {
     let mut sketch = Sketch::new();
     let x = sketch.input("x", "2 3");
