@@ -100,7 +100,16 @@ impl<'a> Context<'a> {
         let conflicts = self.model.op_ids().filter_map(|op| Some((op, self.shapes[op].conflict.as_deref()?)));
         let finding = |(op, conflict): (OpId, &Conflict)| {
             let (predicate, help) = describe(op, conflict);
-            let mut finding = self.finding(rule, Severity::Error, op, &predicate, help);
+            let mut finding = match conflict.is_peculiar {
+                true => Finding::new(
+                    rule,
+                    Severity::Error,
+                    op,
+                    format!("{} cannot run: {}.", self.model[op].title(), conflict.detail),
+                    "Make these two sizes equal.",
+                ),
+                false => self.finding(rule, Severity::Error, op, &predicate, help),
+            };
             let sides: Vec<_> = conflict.sides.iter().map(|side| (side.tensor, &side.axis)).collect();
             if self.trace(&mut finding, &sides)
                 && !self.sizes.is_empty()

@@ -173,6 +173,8 @@ pub struct Conflict {
     pub detail: String,
     /// The sizes that disagree, where the fault is of that kind.
     pub sides: Vec<Side>,
+    /// It is a condition peculiar to this op, so what runtimes say of the usual clash of this kind does not apply.
+    pub is_peculiar: bool,
 }
 
 /// One of the sizes in a [`Conflict`].

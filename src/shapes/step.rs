@@ -207,7 +207,7 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     pub fn fail_between(&mut self, clash: Clash, detail: String, sides: Vec<Side>) -> Stop {
-        self.facts.conflict.get_or_insert_with(|| Box::new(Conflict { clash, detail, sides }));
+        self.facts.conflict.get_or_insert_with(|| Box::new(Conflict { clash, detail, sides, is_peculiar: false }));
         Stop::Because(Reason::Failed)
     }
 
