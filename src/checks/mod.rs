@@ -79,7 +79,9 @@ pub fn run(context: &Context, allowed: &BTreeSet<String>) -> Vec<Finding> {
     let enabled = RULES.iter().filter(|rule| !allowed.contains(rule.name));
     let mut findings: Vec<_> =
         enabled.flat_map(|rule| (rule.check)(context)).filter_map(|finding| temper(context, finding)).collect();
-    findings.sort_by_key(|finding| (finding.severity, finding.target.is_some(), finding.op));
+    // Among notes about other targets, those about a newest release matter to the most people.
+    findings
+        .sort_by_key(|finding| (finding.severity, finding.target.map(|target| target.release.is_some()), finding.op));
     findings
 }
 
