@@ -63,6 +63,9 @@ struct WindowArgs {
     /// Start with every scope open and no shape arithmetic folded
     #[arg(long)]
     unfold: bool,
+    /// Start in the dark theme
+    #[arg(long)]
+    dark: bool,
     /// Show this model beside it
     #[arg(long, value_name = "OTHER", requires = "model")]
     compare: Option<PathBuf>,
@@ -135,8 +138,16 @@ fn completions(shell: clap_complete::Shell) -> Outcome {
 }
 
 #[cfg(feature = "ui")]
-fn open_window(WindowArgs { model, select, unfold, compare, screenshot, analysis }: WindowArgs) -> Outcome {
-    crate::ui::run(crate::ui::Launch { model, options: analysis.options(), select, unfold, compare, screenshot })?;
+fn open_window(WindowArgs { model, select, unfold, dark, compare, screenshot, analysis }: WindowArgs) -> Outcome {
+    crate::ui::run(crate::ui::Launch {
+        model,
+        options: analysis.options(),
+        select,
+        unfold,
+        dark,
+        compare,
+        screenshot,
+    })?;
     Ok(Status::Fine)
 }
 

@@ -46,6 +46,8 @@ pub struct Launch {
     /// The name of an op, a tensor or a group.
     pub select: Option<String>,
     pub unfold: bool,
+    /// Start in the dark theme, whatever the settings say.
+    pub dark: bool,
     pub compare: Option<PathBuf>,
     /// Save the first complete frame here, and exit. The user's settings are neither read nor written.
     pub screenshot: Option<PathBuf>,
@@ -68,6 +70,9 @@ pub fn run(mut launch: Launch) -> Result<(), Error> {
     // Made ahead of the window, so that the model is read while the graphics driver starts.
     let ctx = egui::Context::default();
     let app = App::new(&ctx, launch, desktop);
+    if screenshot.is_none() {
+        theme::follow_linux_desktop(&ctx);
+    }
     let viewport = egui::ViewportBuilder::default().with_app_id("opscope").with_icon(icons::application(64));
     let options = |viewport| eframe::NativeOptions {
         viewport,

@@ -87,8 +87,26 @@ impl Tokens {
 pub(super) fn install(ctx: &Context) {
     ctx.style_mut_of(Theme::Light, |style| apply(style, &LIGHT));
     ctx.style_mut_of(Theme::Dark, |style| apply(style, &DARK));
-    // Ctrl+Plus and its kin zoom the graph instead.
-    ctx.options_mut(|options| options.zoom_with_keyboard = false);
+    ctx.options_mut(|options| {
+        options.fallback_theme = Theme::Light;
+        // Ctrl+Plus and its kin zoom the graph instead.
+        options.zoom_with_keyboard = false;
+    });
+}
+
+/// winit reports no system theme on Linux, so this asks once for the setting that GNOME and KDE both keep.
+pub(super) fn follow_linux_desktop(ctx: &Context) {
+    if cfg!(target_os = "linux") {
+        let ctx = ctx.clone();
+        std::thread::spawn(move || {
+            let query = ["get", "org.gnome.desktop.interface", "color-scheme"];
+            let answer = std::process::Command::new("gsettings").args(query).output();
+            if answer.is_ok_and(|answer| answer.stdout.starts_with(b"'prefer-dark'")) {
+                ctx.options_mut(|options| options.fallback_theme = Theme::Dark);
+                ctx.request_repaint();
+            }
+        });
+    }
 }
 
 fn apply(style: &mut Style, tokens: &Tokens) {

@@ -19,7 +19,7 @@ fn without_an_error_opening_lands_on_the_warning() {
 #[test]
 fn the_list_and_f8_jump_to_findings() {
     let mut window = Window::selecting(ODD, "rectify");
-    window.click("unsupported-op, Oracle, oracle");
+    window.click_starting("unsupported-op, oracle, Oracle is");
     assert!(window.is_selected("Oracle oracle"));
     window.key(Key::F8);
     assert!(window.is_selected("Mystery mystery"));

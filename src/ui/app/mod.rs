@@ -88,7 +88,7 @@ impl App {
     /// Starts reading the model at once. It needs no window yet.
     pub fn new(ctx: &Context, launch: Launch, desktop: Desktop) -> Self {
         let store = Store::open(desktop.settings_file);
-        let Launch { model, options, select, unfold, compare, .. } = launch;
+        let Launch { model, options, select, unfold, dark, compare, .. } = launch;
         let first_view = if unfold { View::unfolded() } else { View::default() };
         let (recent, view) = (store.get().recent.clone(), first_view.clone());
         let opening = model.map(|path| Request { path, options, recent, view, select, previous: None }.start(ctx));
@@ -111,6 +111,9 @@ impl App {
             title: String::new(),
         };
         app.apply_appearance();
+        if dark {
+            ctx.set_theme(egui::Theme::Dark);
+        }
         app
     }
 

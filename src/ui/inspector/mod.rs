@@ -17,7 +17,7 @@ use super::theme::Tokens;
 use super::tools::ConstantPanel;
 use super::widgets;
 use crate::analysis::Analysis;
-use crate::cost::{Costs, Measure};
+use crate::cost::{Amount, Costs, Measure};
 use crate::model::{Model, OpId};
 use crate::scene::{GroupId, Item, Scene};
 pub use finding::explanation;
@@ -81,11 +81,16 @@ impl Page<'_> {
     fn cost(&self, ui: &mut Ui, ops: Option<&[OpId]>) {
         let Some(costs) = self.costs else { return };
         let cost = ops.map_or(costs.total, |ops| costs.sum(ops.iter().copied()));
-        for (position, measure) in Measure::ALL.into_iter().filter(|&measure| cost[measure].known > 0).enumerate() {
+        for (position, measure) in
+            Measure::ALL.into_iter().filter(|&measure| cost[measure] != Amount::default()).enumerate()
+        {
             if position == 0 {
                 widgets::section(ui, "Cost");
             }
-            widgets::property(ui, measure.title(), |ui| widgets::mono(ui, cost.text(measure)));
+            widgets::property(ui, measure.title(), |ui| match cost[measure].known {
+                0 => widgets::weak(ui, "needs known sizes").on_hover_text("Enter the input sizes, if any are open"),
+                _ => widgets::mono(ui, cost.text(measure)),
+            });
         }
     }
 

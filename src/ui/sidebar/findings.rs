@@ -138,17 +138,17 @@ impl FindingsList {
 
 fn finding_row(ui: &mut Ui, analysis: &Analysis, position: usize, selected: bool, actions: &mut Vec<Action>) {
     let (model, finding) = (&analysis.model, &analysis.findings[position]);
-    let place = finding.op.map_or_else(|| finding.headline().into(), |op| model.op_label(op));
+    let place = finding.op.map(|op| model.op_label(op)).unwrap_or_default();
     let row = Row {
         icon: Some(Icon::Severity(finding.severity)),
         title: finding.rule.name,
-        aside: finding.op.map_or("", |op| model[op].title()),
-        detail: Some(&place),
+        aside: &place,
+        detail: Some(finding.headline()),
         indent: if finding.target.is_some() { 14.0 } else { 0.0 },
         selected,
         ..Row::default()
     };
-    if row.show(ui).on_hover_text(finding.headline()).clicked() {
+    if row.show(ui).on_hover_text(format!("{place}\n{}.", finding.headline()).trim_start()).clicked() {
         actions.push(Action::ShowFinding(position));
     }
 }
