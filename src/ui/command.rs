@@ -149,6 +149,10 @@ impl Command {
         self.shortcuts().first().map(|shortcut| ctx.format_shortcut(shortcut))
     }
 
+    pub fn opens_a_field(self) -> bool {
+        matches!(self, Self::Open | Self::OpenPath | Self::Search | Self::EditSizes)
+    }
+
     /// The label and its shortcut, for a tooltip.
     pub fn hint(self, ctx: &Context) -> String {
         match self.shortcut_text(ctx) {

@@ -148,7 +148,10 @@ fn counts(ui: &mut Ui, Document { pane, cost, .. }: &Document, actions: &mut Vec
         }
     }
     ui.spacing_mut().item_spacing.x = 18.0;
-    let parameters = cost.costs().map(|costs| format!("{} parameters", costs.total.text(Measure::Parameters)));
+    let parameters = cost
+        .costs()
+        .filter(|costs| costs.total.parameters.known > 0)
+        .map(|costs| format!("{} parameters", costs.total.text(Measure::Parameters)));
     for text in [pane.model().description.clone(), counted(summary.ops, "op"), summary.to_string()]
         .into_iter()
         .chain(parameters)

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use egui::{Key, Modifiers};
+use egui::{Key, Modifiers, Role};
+use egui_kittest::kittest::Queryable;
 use opscope::analysis::{Analysis, Options};
 use opscope::ui::Launch;
 use tempfile::TempDir;
@@ -125,6 +126,21 @@ fn the_theme_recent_files_sizes_and_target_are_remembered() {
     assert_eq!(second.control("Target version").value().as_deref(), Some("1.17"));
     let remembered = fs::read_to_string(folder.path().join("new/settings.json")).unwrap();
     assert!(remembered.contains(r#""theme": "light""#), "{remembered}");
+}
+
+#[test]
+fn a_dragged_panel_keeps_its_size() {
+    let folder = tempfile::tempdir().unwrap();
+    let settings = Some(folder.path().join("settings.json"));
+    let mut first = Window::new(launch(HEALTHY), settings.clone());
+    let edge = egui::pos2(first.harness.get_by_role(Role::Canvas).rect().left() - 1.0, 700.0);
+    first.harness.hover_at(edge);
+    first.harness.drag_at(edge);
+    first.harness.hover_at(edge + egui::vec2(40.0, 0.0));
+    first.harness.drop_at(egui::pos2(400.0, 700.0));
+    first.settle();
+    let second = Window::new(launch(HEALTHY), settings);
+    assert_eq!(second.harness.get_by_role(Role::Canvas).rect().left(), 400.0);
 }
 
 #[test]

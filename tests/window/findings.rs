@@ -68,7 +68,6 @@ fn one_click_on_a_target_note_selects_that_target() {
     let mut window = Window::open(TOWERS);
     window.click("Select MNN, Huawei NPU, 2.0");
     window.expect_no("for this target");
-    window.click_starting("reduce-axis-target");
     window.expect(&["error: reduce-axis-target"]);
 }
 

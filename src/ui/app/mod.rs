@@ -6,6 +6,7 @@ mod files;
 use std::path::PathBuf;
 
 use egui::{CentralPanel, Context, Event, Frame, Margin, Panel, RichText, Sides, Ui, ViewportCommand};
+use itertools::Itertools;
 
 use super::action::Action;
 use super::command::{Command, Focus};
@@ -157,7 +158,9 @@ impl App {
                 |event: &Event| if let Event::Paste(text) = event { Some(Action::Search(text.clone())) } else { None };
             actions.extend(ctx.input(|input| input.events.iter().find_map(pasted)));
         }
-        actions.extend(std::iter::from_fn(|| Command::pressed(&ctx, self.focus)).map(Action::Command));
+        // Letters typed in the same frame as Ctrl+F are not commands.
+        let pressed = std::iter::from_fn(|| Command::pressed(&ctx, self.focus));
+        actions.extend(pressed.take_while_inclusive(|command| !command.opens_a_field()).map(Action::Command));
     }
 
     fn top_bar(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
@@ -254,7 +257,7 @@ impl eframe::App for App {
         self.draw(ui, &mut actions);
         actions.into_iter().for_each(|action| self.apply(action));
         let sizes = self.arrangement.sizes;
-        if ui.input(|input| input.pointer.any_released()) && sizes != self.store.get().panels {
+        if !ui.input(|input| input.pointer.any_down()) && sizes != self.store.get().panels {
             self.change_settings(|settings| settings.panels = sizes);
         }
         self.settle();

@@ -112,7 +112,13 @@ impl Document {
 /// A panel that only the user resizes: its contents cannot widen it, and it recovers from a small window.
 fn resizable(ui: &mut Ui, panel: Panel, size: &mut f32, limits: RangeInclusive<f32>, contents: impl FnOnce(&mut Ui)) {
     let fitted = size.clamp(*limits.start(), *limits.end());
-    let may_be_dragged = ui.input(|input| input.pointer.any_down() || input.pointer.any_released());
+    let may_resize = |event: &egui::Event| {
+        matches!(
+            event,
+            egui::Event::PointerButton { .. } | egui::Event::Key { .. } | egui::Event::AccessKitActionRequest(_)
+        )
+    };
+    let may_be_dragged = ui.input(|input| input.pointer.any_down() || input.events.iter().any(may_resize));
     let panel = panel.resizable(true).frame(Frame::new().fill(ui.visuals().panel_fill)).default_size(fitted);
     let room = ui.available_rect_before_wrap();
     panel.size_range(if may_be_dragged { limits } else { fitted..=fitted }).show(ui, |ui| confined(ui, contents));

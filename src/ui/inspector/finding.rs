@@ -57,6 +57,7 @@ impl Page<'_> {
         if let Some(target) = finding.target
             && ui.add(egui::Button::new(format!("Check against {}", target.title())).wrap()).clicked()
         {
+            self.actions.extend(finding.op.map(|op| Action::Reveal(Item::Op(op))));
             self.actions.push(Action::SetTarget(Some(target.to_string())));
         }
         ui.visuals_mut().indent_has_left_vline = false;

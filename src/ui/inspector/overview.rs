@@ -84,7 +84,10 @@ impl Page<'_> {
             let findings = &self.analysis.findings;
             // With nothing worse to open on, a crash on some other target may be the reason for the visit.
             let is_quiet = findings.first().is_none_or(|finding| finding.severity == Severity::Note);
-            let elsewhere = findings.iter().filter(|finding| is_quiet && finding.target.is_some()).take(1);
+            let elsewhere = findings.iter().filter(|finding| is_quiet && finding.target.is_some());
+            let elsewhere = elsewhere
+                .unique_by(|finding| finding.target.map(|target| (&target.runtime.id, target.release)))
+                .take(2);
             self.findings(ui, findings.iter().filter(|finding| finding.op.is_none()).chain(elsewhere));
             widgets::section(ui, "Model");
             widgets::capped(ui, "properties", model.properties.iter(), |ui, (name, text)| {

@@ -127,7 +127,13 @@ impl FindingsList {
                     Line::Finding(position) => finding_row(ui, analysis, position, current == Some(position), actions),
                     Line::Target(target, notes) => {
                         let open = self.is_unfolded(target, notes);
-                        toggled = toggled.or(target_row(ui, target, notes, open, actions).then_some((target, !open)));
+                        let (folds, selects) = target_row(ui, target, notes, open);
+                        toggled = toggled.or(folds.then_some((target, !open)));
+                        if selects {
+                            let first = analysis.findings.iter().position(|finding| finding.target == Some(target));
+                            actions.extend(first.map(Action::ShowFinding));
+                            actions.push(Action::SetTarget(Some(target.to_string())));
+                        }
                     }
                 });
             }
@@ -153,18 +159,15 @@ fn finding_row(ui: &mut Ui, analysis: &Analysis, position: usize, selected: bool
     }
 }
 
-/// Returns whether to fold or unfold.
-fn target_row(ui: &mut Ui, target: Target, notes: usize, open: bool, actions: &mut Vec<Action>) -> bool {
+/// Returns whether the row was clicked, and whether its button was.
+fn target_row(ui: &mut Ui, target: Target, notes: usize, open: bool) -> (bool, bool) {
     let detail = format!("{} for this target", counted(notes, "note"));
     let icon = Some(if open { Icon::Down } else { Icon::Right });
     let row = Row { icon, title: &target.title(), detail: Some(&detail), ..Row::default() }.show(ui);
     let corner = Rect::from_min_size(row.rect.right_bottom() - vec2(58.0, 21.0), vec2(52.0, 18.0));
     let select = ui.place(corner, egui::Button::new(egui::RichText::new("Select").small()).small());
     let name = format!("Select {}", target.title());
-    if select.accessible_name(name).on_hover_text("Check the model against this target").clicked() {
-        actions.push(Action::SetTarget(Some(target.to_string())));
-    }
-    row.clicked()
+    (row.clicked(), select.accessible_name(name).on_hover_text("Check the model against this target").clicked())
 }
 
 fn all_clear(ui: &mut Ui, pane: &Pane) {
