@@ -28,7 +28,7 @@ pub struct Marks {
     pub picked: Arc<[OpId]>,
     /// Search results.
     pub matches: Arc<[Item]>,
-    /// The ops through which a finding's cause reaches it.
+    /// The ops through which a finding's cause reaches it. The edges between them light up.
     pub path: Arc<[OpId]>,
     /// Pick out the ops that broadcast, and dim the rest.
     pub broadcasts: bool,
@@ -43,7 +43,6 @@ pub struct Marks {
 pub(super) struct NodeLight {
     pub selected: bool,
     pub matched: bool,
-    pub on_path: bool,
     pub dimmed: bool,
     pub change: Option<Change>,
     /// From 0 to 1.
@@ -155,7 +154,6 @@ impl Lights {
         let nodes: FxHashSet<u32> = path.iter().filter_map(|&op| scene.node_of(Item::Op(op))).collect();
         let mut edges = FxHashSet::default();
         for &node in &nodes {
-            self.nodes[node as usize].on_path = true;
             self.nodes[node as usize].dimmed = false;
             edges.extend(&scene.leaving[node]);
         }

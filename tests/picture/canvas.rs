@@ -111,6 +111,19 @@ fn a_group_opens_and_folds_under_the_pointer() {
 }
 
 #[test]
+fn enter_opens_the_selected_group() {
+    let mut view = View::default();
+    view.set_folding(Folding::Closed);
+    let mut harness = open(3, &view);
+    harness.get_by_label("Group layers.1").click();
+    harness.run_steps(2);
+    assert!(harness.query_by_label("Group layers.1/mlp").is_none());
+    harness.key_press(Key::Enter);
+    harness.run_steps(3);
+    assert!(harness.query_by_label("Group layers.1/attention").is_some());
+}
+
+#[test]
 fn zooming_keeps_the_point_under_the_pointer() {
     let mut harness = open(2, &View::default());
     let before = harness.get_by_label(MEAN).rect();

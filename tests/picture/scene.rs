@@ -220,6 +220,68 @@ fn a_selected_op_lights_its_own_branch_of_a_trunk() {
     assert!(lowest <= scene.place_of(add).unwrap().min.y);
 }
 
+fn fills(scene: &Scene, marks: &Marks, color: Color) -> usize {
+    let mut count = 0;
+    paint_all(scene, marks, &mut |shape| {
+        count += usize::from(matches!(shape, Shape::Box { fill, .. } if fill == Some(color)))
+    });
+    count
+}
+
+#[test]
+fn marks_reach_ops_inside_folded_groups() {
+    let (scene, palette) = (build(&transformer(40, None), &View::default()), Palette::new(false));
+    let hidden = op_in(&scene, "layers.30/mlp", "Relu");
+    let heat = scene.model().op_ids().map(|op| u64::from(op == hidden)).collect();
+    let cases = [
+        (Marks { matches: [Item::Op(hidden)].into(), ..Marks::default() }, palette.matched),
+        (Marks { changes: [(hidden, Change::Added)].into(), ..Marks::default() }, palette.changed),
+        (Marks { heat, ..Marks::default() }, palette.heat(1.0)),
+    ];
+    for (marks, color) in cases {
+        assert!(fills(&scene, &Marks::default(), color) == 0 && fills(&scene, &marks, color) > 0, "{color:?}");
+    }
+}
+
+#[test]
+fn a_toggle_picks_out_its_ops_and_dims_the_rest() {
+    let (scene, palette) = (build(&transformer(1, None), &View::default()), Palette::new(false));
+    let (marks, layer) = (Marks { reductions: true, ..Marks::default() }, palette.category(Category::Layer));
+    assert_eq!((fills(&scene, &Marks::default(), layer), fills(&scene, &marks, layer)), (7, 0));
+    assert_eq!(fills(&scene, &marks, palette.reduce), 2);
+}
+
+#[test]
+fn a_very_wide_fan_keeps_the_arrows_in_view_and_few_others() {
+    let mut sketch = Sketch::new();
+    let x = sketch.input("x", "1 4");
+    (0..8000).for_each(|_| _ = relu(&mut sketch, x));
+    let scene = build(&sketch.finish(), &View::default());
+    for op in [0, 3001, 7999] {
+        let target = scene.place_of(Item::Op(OpId(op))).unwrap();
+        let camera = Camera::pinning(Point::new(target.center().x, target.min.y), Point::new(600.0, 450.0), 1.0);
+        let (mut shapes, mut has_arrow) = (0, false);
+        paint(&scene, &Marks::default(), camera, Size::new(1200.0, 900.0), &mut |shape| {
+            shapes += 1;
+            has_arrow |= matches!(shape, Shape::Polygon([tip, ..], _) if *tip == Point::new(600.0, 450.0));
+        });
+        assert!(has_arrow && shapes < 1500, "op {op}: {shapes} shapes");
+    }
+}
+
+#[test]
+fn a_stub_leads_to_its_other_end() {
+    let mut sketch = Sketch::new();
+    let x = sketch.input("x", "1 4");
+    let far = (0..200).fold(x, |y, _| relu(&mut sketch, y));
+    sketch.binary("Add", Binary::Add, far, x);
+    let scene = build(&sketch.finish(), &View::default());
+    let [breaks, resumes] = scene.layout().stubs[..] else { panic!("{:?}", scene.layout().stubs) };
+    let hit = |stub: opscope::layout::Stub| scene.hit(stub.rect.center(), 3.0, true);
+    assert_eq!(hit(breaks), Some(Hit::Stub { tensor: x, other_end: resumes.rect }));
+    assert_eq!(hit(resumes), Some(Hit::Stub { tensor: x, other_end: scene.place_of(Item::Tensor(x)).unwrap() }));
+}
+
 #[test]
 fn a_frame_is_small_at_any_zoom_and_always_shows_the_finding() {
     let scene = build(&transformer(1200, Some(700)), &View::unfolded());

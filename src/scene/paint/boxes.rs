@@ -87,7 +87,7 @@ impl<'a> Painter<'a> {
                 [Some((HALO, glow.unwrap_or(grave), 0.8)), Some((5.0, grave, 0.55)), Some((2.0, grave, 0.0))]
             }
             (None, Some(glow)) => [None, Some((4.5, glow, 0.68)), Some((2.0, glow, 0.0))],
-            (None, None) => [None, None, light.on_path.then_some((1.5, palette.warning, 0.0))],
+            (None, None) => [None; 3],
         };
         let (scale, pixels) = (self.zoom.max(0.55), self.pixels(rect));
         let radius = self.radius(face);

@@ -10,8 +10,8 @@ use crate::scene::{Color, Item};
 
 /// With more segments than this in view they are drawn as straight hairs.
 const MOST_CURVES: usize = 1400;
-/// With more than this, only a sample is drawn of those that merely pass through.
-const MOST_HAIRS: usize = 12_000;
+/// The most curves that are drawn of a fan far wider than the view.
+const MOST_IN_FAN: usize = 300;
 const MOST_LABELS: usize = 500;
 
 impl Painter<'_> {
@@ -19,13 +19,10 @@ impl Painter<'_> {
         let Picture { scene, lights, is_live, .. } = self.picture;
         let segments = &scene.layout().segments;
         let mut found = self.visit(&scene.geometry.segments, if self.detail == Detail::Blocks { GRAIN } else { 0.0 });
-        let is_smooth = self.detail > Detail::Blocks && !(is_live && found.len() > MOST_CURVES);
-        if is_live && found.len() > MOST_HAIRS {
-            let stride = found.len().div_ceil(MOST_HAIRS) as u32;
-            let ends_here =
-                |found: &Found| self.detail > Detail::Blocks && self.area.contains(segments[found.id as usize].to);
-            found.retain(|found| found.id % stride == 0 || ends_here(found));
+        if is_live && found.len() > MOST_CURVES {
+            self.thin_fans(&mut found);
         }
+        let is_smooth = self.detail > Detail::Blocks && !(is_live && found.len() > MOST_CURVES);
         // Lit edges go over the others.
         for lit in [false, true] {
             for found in &found {
@@ -36,7 +33,7 @@ impl Painter<'_> {
                 }
                 let stroke =
                     special.map_or_else(|| self.stroke(1.1, self.plain_edge()), |color| self.stroke(2.2, color));
-                if found.is_merged {
+                if found.is_merged && found.rect.width().min(found.rect.height()) * self.zoom < 2.0 * GRAIN {
                     self.put(Shape::Block(at_least(self.pixels(found.rect), 1.0, 1.0), stroke.color));
                 } else if is_smooth {
                     self.segment(segment, stroke);
@@ -50,6 +47,28 @@ impl Painter<'_> {
         if self.detail == Detail::Full {
             self.labels();
         }
+    }
+
+    /// Thousands of curves to or from one box lie on top of each other in the view. Keeps a sample of them, and those
+    /// whose own end is in view.
+    fn thin_fans(&self, found: &mut Vec<Found>) {
+        let segments = &self.picture.scene.layout().segments;
+        let is_far_flung = |found: &Found| {
+            let is_long = found.rect.width() > self.area.width() || found.rect.height() > self.area.height();
+            is_long && !segments[found.id as usize].is_straight()
+        };
+        let ends_in_view = |found: &Found| {
+            let segment = &segments[found.id as usize];
+            [segment.from, segment.to].map(|end| self.area.contains(end))
+        };
+        let (mut total, mut ending) = (0usize, [0; 2]);
+        for ends in found.iter().filter(|found| is_far_flung(found)).map(ends_in_view) {
+            total += 1;
+            ending = [0, 1].map(|end| ending[end] + usize::from(ends[end]));
+        }
+        let stride = total.div_ceil(MOST_IN_FAN).max(1) as u32;
+        let has_own_end = |found: &Found| (0..2).any(|end| ending[end] <= MOST_CURVES && ends_in_view(found)[end]);
+        found.retain(|found| !is_far_flung(found) || found.id % stride == 0 || has_own_end(found));
     }
 
     fn is_dimming(&self) -> bool {
