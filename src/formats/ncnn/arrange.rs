@@ -157,10 +157,14 @@ impl Planner<'_> {
                 self.plan.push(Semantics::require(Clash::Operand, sides.0, sides.1));
             }
             let all_share = stated[leading..].iter().all(|&size| size == UNSET);
-            let size = |(position, &size): (usize, &i64)| match (size, position.saturating_sub(leading)) {
-                (UNSET, later) if all_share || later == 0 => (whole() - used + later as i64) / sharing,
-                (UNSET, later) => Size::Fresh(later as u8),
-                _ => size.into(),
+            let mut left = self.forms.size(0, axis);
+            let size = |(position, &size): (usize, &i64)| {
+                let exact = if size == UNSET { left.map(|left| left / (count - position) as i64) } else { Some(size) };
+                left = left.zip(exact).map(|(left, taken)| left.saturating_sub(taken));
+                exact.map(Size::Fixed).unwrap_or_else(|| match position - leading {
+                    later if all_share || later == 0 => (whole() - used + later as i64) / sharing,
+                    later => Size::Fresh(later as u8),
+                })
             };
             stated.iter().enumerate().map(size).collect_vec()
         } else {

@@ -25,10 +25,23 @@ pub fn of_outputs(layers: &[Line]) -> Vec<Vec<Declared>> {
         }
         let demand = line.head.outputs.first().and_then(|output| demands.get(&**output)).cloned().unwrap_or_default();
         let stated = Some(arrays::stated_sizes(&line.params)).filter(|sizes| !sizes.is_empty());
-        let shape = stated.or_else(|| hints(line).next().flatten()).map(dims).or(demand.shape);
+        let stated: Option<Vec<_>> = stated.or_else(|| hints(line).next().flatten()).map(dims);
+        let shape = match (stated, demand.shape) {
+            // ncnn never reads the stated sizes, and early files list them channels first.
+            (Some(stated), Some(demanded)) if contradicts(&stated, &demanded) => {
+                let reversed: Vec<_> = stated.into_iter().rev().collect();
+                Some(if contradicts(&reversed, &demanded) { demanded } else { reversed })
+            }
+            (stated, demanded) => stated.or(demanded),
+        };
         vec![Declared { dtype: demand.dtype.or(Some(DType::Float32)), shape }]
     };
     layers.iter().map(of_layer).collect()
+}
+
+fn contradicts(stated: &[DeclaredDim], demanded: &[DeclaredDim]) -> bool {
+    let differ = |(a, b): (&DeclaredDim, &DeclaredDim)| a.fixed().zip(b.fixed()).is_some_and(|(a, b)| a != b);
+    stated.len() == demanded.len() && stated.iter().zip(demanded).any(differ)
 }
 
 /// The shape that ncnnoptimize recorded for each output, outermost first.
@@ -52,11 +65,14 @@ fn demands<'a>(layers: &'a [Line]) -> FxHashMap<&'a str, Declared> {
         let (name, params) = (layer_type.name, &line.params);
         let stated = || arrays::input_size(name, params).map_or(DeclaredDim::Open, DeclaredDim::Fixed);
         let floats = |shape| Some(Declared { dtype: None, shape: Some(shape) });
-        let keeps_shape = ["Split", "UnaryOp", "BatchNorm", "Scale"].contains(&name)
+        let keeps_shape = ["Split", "UnaryOp", "BatchNorm", "Scale", "LayerNorm", "RMSNorm"].contains(&name)
             || unary(name).is_some()
             || params.flag("with_scalar");
         let demand = match name {
             "RNN" | "GRU" | "LSTM" | "MultiHeadAttention" => floats(vec![DeclaredDim::Open, stated()]),
+            "Gemm" if params.flag("constantB") && !params.flag("transA") => {
+                floats(vec![DeclaredDim::Open, params.int("constantK").into()])
+            }
             "Embed" => Some(Declared { dtype: Some(DType::Int32), shape: Some(vec![DeclaredDim::Open]) }),
             _ if arrays::is_convolution(name) => {
                 floats([vec![stated()], vec![DeclaredDim::Open; arrays::spatial_rank(name)]].concat())

@@ -75,7 +75,7 @@ fn read(source: &Source) -> Result<Model, String> {
         Some(weights) => bin::read(weights, &param.layers, &arrays),
         None => (Vec::new(), arrays.iter().any(|arrays| !arrays.is_empty()).then(|| no_weights(stem))),
     };
-    if builder.problems.is_empty() {
+    if builder.problems.iter().all(|problem| problem.severity != Severity::Error) {
         builder.problems.extend(mismatch);
     }
     let weights = weights.as_ref().map(|weights| (weights, builder.add_file(weights.weight_file())));

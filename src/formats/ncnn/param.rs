@@ -47,7 +47,13 @@ impl Param<'_> {
         let help = format!(
             "If the file was edited by hand, make its second line \"{layers} {blobs}\". Otherwise copy it again."
         );
-        Some(Problem::new(ProblemKind::DamagedFile, Severity::Error, message, help))
+        let severity = match usize::try_from(self.layer_count).ok().and_then(|counted| self.layers.get(counted..)) {
+            // ncnn's own benchmark files end in an uncounted Noop.
+            Some(uncounted @ [_, ..]) if uncounted.iter().all(|line| line.head.layer_type == "Noop") => Severity::Note,
+            Some([_, ..]) if self.layer_count > 0 => Severity::Warning,
+            _ => Severity::Error,
+        };
+        Some(Problem::new(ProblemKind::DamagedFile, severity, message, help))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Words what is wrong between a `.tnnproto` and its `.tnnmodel`, as one problem at the layer that fails first.
 
+use rustc_hash::FxHashSet;
+
 use super::resources::Damage;
 use crate::formats::layer_list::weights_problem;
 use crate::model::{Model, OpId, Problem, Severity};
@@ -22,8 +24,8 @@ impl Diagnosis {
     pub fn absent(&self, model: &Model, file: &str) -> Option<Problem> {
         if let Some((op, outcome)) = self.guilty_matmul(model) {
             let message = format!(
-                "This MatMul keeps its weight in {file}, and there is no such file. A normal build refuses the model with \
-                 \"model content is invalid\". A benchmark build cannot invent this weight: {outcome}."
+                "MatMul has no weight, as there is no {file}: {outcome}. A benchmark build invents the weights of other \
+                 layers, but not this one. Any other build refuses the model with \"model content is invalid\"."
             );
             let help = format!(
                 "Put the {file} from the same conversion beside the graph. The benchmark scripts run every .tnnproto in \
@@ -54,8 +56,7 @@ impl Diagnosis {
                 format!(" The file has entries that no layer is named after, such as \"{name}\", so it is from another export.")
             });
             let message = format!(
-                "This {} looks for its weights in {file} under its name, \"{}\", and there is no such entry: \
-                 {outcome}.{others}{stale}",
+                "{} has no weights in {file}: {outcome}. TNN looks them up by the layer's name, \"{}\".{stale}{others}",
                 model[op].op_type, model[op].name
             );
             return Some(weights_problem(Severity::Error, message, RECONVERT).at(op));
@@ -89,7 +90,7 @@ impl Diagnosis {
 
     /// The MatMul that a missing weight shows at, and how it shows.
     fn guilty_matmul(&self, model: &Model) -> Option<(OpId, &'static str)> {
-        let added: rustc_hash::FxHashSet<_> =
+        let added: FxHashSet<_> =
             model.ops.iter().filter(|op| op.op_type == "Add").filter_map(|op| op.input(0)).collect();
         let mut matmuls = self.missing.iter().copied().filter(|&op| model[op].op_type.ends_with("MatMul"));
         let is_rewritten = |op: &OpId| {
@@ -97,10 +98,9 @@ impl Diagnosis {
             op.attribute("weight_position").and_then(|position| position.int()) == Some(1)
                 && op.output(0).is_some_and(|output| added.contains(&output))
         };
-        let on_arm = "on ARM, the rewrite of MatMul and Add into a convolution fails with \"map::at: key not found\" \
-                      (ir.cc:750), and on other devices setting up the network crashes";
-        let elsewhere = "a benchmark build warns \"can't infer resource shape from MatMul param\", and setting up the \
-                         network crashes";
+        // Only ARM builds rewrite a MatMul and its Add into a convolution, and that is where the lookup throws.
+        let on_arm = "TNN fails with \"map::at: key not found\" on ARM, and crashes on other devices";
+        let elsewhere = "TNN crashes, in a benchmark after the warning \"can't infer resource shape from MatMul param\"";
         matmuls.clone().find(is_rewritten).map(|op| (op, on_arm)).or_else(|| Some((matmuls.next()?, elsewhere)))
     }
 }

@@ -1,6 +1,7 @@
 //! TNN: a `.tnnproto` of text, with its weights in the `.tnnmodel` beside it.
 
 mod diagnosis;
+mod formulas;
 mod layers;
 mod lower;
 mod proto;

@@ -26,11 +26,7 @@ pub fn required<'a>(line: &Line, layer_type: &LayerType) -> Vec<Stored<'a>> {
         _ => true,
     };
     let sizes = |role| match role {
-        "filter" => {
-            // Some converters state the channels of one group, and some those of all.
-            let (channels, groups) = (params.int("input_channel"), params.int("group").max(1));
-            Some(filter_sizes(line, layer_type, if channels % groups == 0 { channels / groups } else { channels }))
-        }
+        "filter" => Some(filter_sizes(line, layer_type, params.int("input_channel"))),
         "bias" => outputs(line).map(|outputs| vec![outputs]),
         _ => None,
     };
