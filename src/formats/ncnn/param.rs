@@ -111,7 +111,8 @@ fn coerce(field: &Field, value: &AttributeValue) -> AttributeValue {
 }
 
 pub fn parse_text(text: &str) -> Result<Param<'_>, String> {
-    let mut lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()).skip(1);
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    let mut lines = lines.zip(1..).filter(|(line, _)| !line.trim().is_empty()).skip(1);
     let (counts, number) = lines.next().ok_or("ends after its magic number")?;
     let counts: Option<Vec<i64>> = counts.split_ascii_whitespace().map(|word| word.parse().ok()).collect();
     let Some(&[layer_count, blob_count]) = counts.as_deref() else {

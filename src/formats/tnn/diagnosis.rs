@@ -100,7 +100,8 @@ impl Diagnosis {
         };
         // Only ARM builds rewrite a MatMul and its Add into a convolution, and that is where the lookup throws.
         let on_arm = "TNN fails with \"map::at: key not found\" on ARM, and crashes on other devices";
-        let elsewhere = "TNN crashes, in a benchmark after the warning \"can't infer resource shape from MatMul param\"";
+        let elsewhere =
+            "TNN crashes, in a benchmark after the warning \"can't infer resource shape from MatMul param\"";
         matmuls.clone().find(is_rewritten).map(|op| (op, on_arm)).or_else(|| Some((matmuls.next()?, elsewhere)))
     }
 }
