@@ -17,6 +17,7 @@ const BINARY: Kind = (7, 6);
 const CONCAT: Kind = (10, 4);
 const CONST: Kind = (11, 7);
 const CONVOLUTION: Kind = (12, 9);
+const DECONVOLUTION: Kind = (17, 9);
 const ELTWISE: Kind = (22, 14);
 const INPUT: Kind = (34, 21);
 const INTERP: Kind = (35, 22);
@@ -173,6 +174,14 @@ fn pack_stacks_a_scalar_with_a_one_element_vector() {
 fn a_failed_conversion_is_named() {
     let bytes = write(&table([(2, table([(2, text("3.6.1"))])), (9, Byte(2))]), None);
     assert!(try_open(&[("m", &bytes)]).err().unwrap().contains("--saveStaticModel"));
+}
+
+#[test]
+fn a_deconvolution_takes_its_output_shape_unless_that_is_zero() {
+    let doubling = [(0, table([(4, Int(2)), (5, Int(2)), (8, Byte(2)), (10, Int(5)), (16, Byte(1))]))];
+    let sizes =
+        |shape| open(&image().constant("> s", shape).op(DECONVOLUTION, "x s > y", &doubling).write()).sizes("y");
+    assert_eq!([sizes(&[1, 15, 11, 5]), sizes(&[1, 0, 0, 5])], [[1, 5, 15, 11], [1, 5, 16, 12]]);
 }
 
 #[test]

@@ -124,7 +124,7 @@ fn convolution(node: &Node) -> Lowering {
     let Projection { inputs, outputs, groups } = node.native.projections.first().copied().unwrap_or(stated);
     let takes_shape = options.flag("hasOutputShape");
     let has_filter_input = node.native.inputs > 1 + usize::from(takes_shape);
-    let shape_input = node.input(node.native.inputs.wrapping_sub(1));
+    let shape_slot = node.native.inputs.saturating_sub(1);
     let output_padding: Vec<_> = options.ints("outPads").iter().copied().take(2).collect();
     let is_transposed = node.op_type.starts_with("Deconvolution");
 
@@ -139,14 +139,17 @@ fn convolution(node: &Node) -> Lowering {
         Filter::Stated { inputs: inputs.filter(|_| !has_filter_input), outputs }
     };
     let conv = Conv { groups, dtype: X.into(), ..Conv::new(X, filter, window) };
-    by_input(move |form| {
+    Lowering::late(move |forms| {
+        let form = forms.first()?;
         let mut plan = Plan::default();
         if form.rank() == Some(2) {
             return Some(plan.then(Semantics::Dense { input: X, axis: 1, inputs, outputs }));
         }
         let mut output_size = Operand::Absent;
-        if takes_shape {
-            output_size = plan.push(Semantics::sizes([1, 2].map(|at| Size::Value(shape_input.clone(), at))));
+        // The shape is in NHWC order, and a height or width of 0 leaves both to be computed.
+        let listed = forms.get(shape_slot)?.ints.iter().flatten();
+        if takes_shape && listed.skip(1).take(2).all(|&size| size > 0) {
+            output_size = plan.push(Semantics::sizes([1, 2].map(|at| Size::Value(Operand::Input(shape_slot), at))));
         }
         let output_padding = if conv.window.padding == Padding::Same { Vec::new() } else { output_padding.clone() };
         let transposed = is_transposed.then_some(Transposed { output_padding, output_size });

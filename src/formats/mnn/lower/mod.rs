@@ -42,6 +42,9 @@ impl Native {
                 if node.options.text("fromType") == "ONNX" { &["axes", "steps"] } else { &["strides", "value"] };
             op.inputs.iter_mut().skip(3).zip(roles).for_each(|(port, &role)| port.role = role.into());
         }
+        if Options(op).flag("hasOutputShape") && self.inputs > 1 {
+            op.inputs[self.inputs - 1].role = "output_shape".into();
+        }
         op.notes.extend(activation.map(|name| ("activation".into(), name.to_owned())));
         op.variant = variant;
         op.lowering = lowering.unwrap_or(Lowering::Opaque);
