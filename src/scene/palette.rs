@@ -78,7 +78,7 @@ static LIGHT: Palette = Palette {
     matched: Color::hex(0xf0b400),
     added: Color::hex(0x15883e),
     removed: Color::hex(0xc62828),
-    changed: Color::hex(0xc27400),
+    changed: Color::hex(0xc2338f),
     heat: [Color::hex(0xe9edf2), Color::hex(0xf5b85c), Color::hex(0xa8231c)],
 };
 
@@ -102,7 +102,7 @@ static DARK: Palette = Palette {
     matched: Color::hex(0xffd84d),
     added: Color::hex(0x5fd38a),
     removed: Color::hex(0xff7b72),
-    changed: Color::hex(0xe8b04a),
+    changed: Color::hex(0xff8ad0),
     heat: [Color::hex(0x33373f), Color::hex(0xa8602a), Color::hex(0xffd76a)],
 };
 

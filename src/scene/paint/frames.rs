@@ -103,7 +103,7 @@ impl Painter<'_> {
     fn whereabouts(&mut self, frames: &[u32]) {
         let Picture { scene, camera, size, .. } = self.picture;
         let view = camera.area(size);
-        let mut corner = Point::new(8.0, 8.0);
+        let mut corner = Point::new(8.0, size.height - TAG_HEIGHT - 8.0);
         for &frame in frames {
             let (placed, name) = (scene.layout().groups[frame as usize], &scene.titles[frame as usize].title);
             let is_run = scene.outline[scene.cast.frames[frame as usize].group].repeats.is_some();
