@@ -55,6 +55,16 @@ fn sizes_on_which_runtimes_disagree_stay_open_under_a_warning() {
 }
 
 #[test]
+fn gemm_takes_any_rank_from_opset_29() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.onnx");
+    // The import of the default domain, with its version changed from 18.
+    let bytes = replaced(std::fs::read(fixture("clashes.onnx")).unwrap(), b"\n\0\x10\x12", b"\n\0\x10\x1d");
+    std::fs::write(&path, bytes).unwrap();
+    assert_eq!(shape(&open(path), "gemm"), "[4, 2, 3]");
+}
+
+#[test]
 fn each_sample_shows_what_its_name_says() {
     assert_eq!(faults(&open(sample("healthy.onnx"))), [""; 0]);
     assert_eq!(faults(&open(sample("broadcast-fault.onnx"))), ["broadcast-mismatch"]);

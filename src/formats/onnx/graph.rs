@@ -54,6 +54,7 @@ impl Reader<'_> {
         self.scopes.push(Scope::new(id, false));
         let tensors = graph.nodes.len() + graph.initializers.len() + graph.inputs.len();
         self.scope().names.reserve(tensors);
+        self.model.tensors.reserve(tensors);
         for bytes in &graph.initializers {
             self.read_initializer(bytes);
         }

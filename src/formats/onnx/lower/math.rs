@@ -19,6 +19,8 @@ pub fn lower(node: &Node) -> Lowered {
         "MatMul" => Semantics::matmul(X, Input(1)).into(),
         "MatMulInteger" => matmul(1, DType::Int32).into(),
         "QLinearMatMul" => matmul(3, Input(7)).into(),
+        // From opset 29 the input may have any rank.
+        "Gemm" if !node.is_before(29) => gemm(node, [1, 2], Type::Natural, Plan::default()).into(),
         "Gemm" => {
             let rank = Semantics::require(Clash::MatMul, (Size::Rank(X), "the input's rank"), (2.into(), "a matrix's"));
             gemm(node, [1, 2], Type::Natural, rank.into()).into()
