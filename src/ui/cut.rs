@@ -62,6 +62,8 @@ impl CutDialog {
     pub fn show(&mut self, ctx: &Context, actions: &mut Vec<Action>) -> bool {
         let choice = dialog::show(ctx, "Cut out a part", 520.0, |ui| {
             let before = self.form.clone();
+            let entered =
+                ui.memory(|memory| memory.focused().is_none()) && ui.input(|input| input.key_pressed(egui::Key::Enter));
             let height = ctx.content_rect().height() - 190.0;
             egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
                 self.form.show(ui, self.ops.len());
@@ -71,7 +73,8 @@ impl CutDialog {
                 ui.add_space(6.0);
                 widgets::card(ui, None, |ui| self.show_preview(ui));
             });
-            dialog::buttons(ui, "Save as…", self.preview.is_ok())
+            let ready = self.preview.is_ok();
+            dialog::buttons(ui, "Save as…", ready).or((entered && ready).then_some(Choice::Accept))
         });
         if let (Some(Choice::Accept), Ok(cut)) = (choice, &self.preview) {
             let (model, cut) = (self.analysis.model.clone(), cut.clone());

@@ -35,7 +35,7 @@ pub fn buttons(ui: &mut Ui, verb: &str, ready: bool) -> Option<Choice> {
     ui.add_space(10.0);
     let size = egui::vec2(ui.available_width(), 24.0);
     ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
-        let accepted = ui.add_enabled(ready, widgets::primary_button(ui, verb)).clicked();
+        let accepted = widgets::ring_if_focused(ui.add_enabled(ready, widgets::primary_button(ui, verb))).clicked();
         let cancelled = ui.button("Cancel").clicked();
         accepted.then_some(Choice::Accept).or(cancelled.then_some(Choice::Cancel))
     })

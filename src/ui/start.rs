@@ -70,7 +70,7 @@ fn open_buttons(ui: &mut Ui, actions: &mut Vec<Action>) {
             (Command::OpenPath, egui::Button::new("Type a path…")),
         ];
         for (command, button) in buttons {
-            if ui.add(button).on_hover_text(command.hint(ui.ctx())).clicked() {
+            if widgets::ring_if_focused(ui.add(button)).on_hover_text(command.hint(ui.ctx())).clicked() {
                 actions.push(Action::Command(command));
             }
         }

@@ -59,6 +59,16 @@ pub fn primary_button(ui: &Ui, text: &str) -> Button<'static> {
     Button::new(RichText::new(text).color(tokens.card)).fill(tokens.accent).min_size(vec2(72.0, 0.0))
 }
 
+/// The usual outline of a focused button is lost on a primary one's fill.
+pub fn ring_if_focused(response: Response) -> Response {
+    if response.has_focus() {
+        let stroke = response.ctx.global_style().visuals.selection.stroke;
+        let painter = response.ctx.layer_painter(response.layer_id);
+        painter.rect_stroke(response.rect.expand(2.0), RADIUS + 2, stroke, StrokeKind::Outside);
+    }
+    response
+}
+
 /// One of a row of tabs, underlined when chosen.
 pub fn tab(ui: &mut Ui, selected: bool, text: &str) -> Response {
     let tokens = Tokens::of(ui);

@@ -83,6 +83,7 @@ impl Document {
     pub fn compare_with(&mut self, ctx: &Context, loaded: Loaded, is_reload: bool) {
         match &mut self.other {
             Some(other) if is_reload => other.pane.replace(ctx, loaded),
+            None if is_reload => {}
             _ => (self.other, self.drawer) = (Some(Comparison::new(Pane::new(ctx, loaded))), Some(Drawer::Differences)),
         }
     }
