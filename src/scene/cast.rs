@@ -10,7 +10,8 @@ use crate::analysis::Analysis;
 use crate::layout::Lists;
 use crate::model::{Model, OpId, TensorId};
 
-/// More inputs or outputs than this at one folded group are drawn as one box.
+/// More inputs or outputs than this at one folded group are drawn as one box. So are any two, where the
+/// graph has many.
 const MOST_APART: usize = 3;
 /// More edges than this from a folded group to one box are drawn as one edge.
 const MOST_PARALLEL: usize = 2;
@@ -212,9 +213,10 @@ impl Cast {
         subject: fn(Vec<TensorId>) -> Subject,
     ) -> Vec<u32> {
         let crowds = tensors.iter().filter_map(|&(tensor, group)| Some((group?, tensor))).into_group_map();
+        let most_apart = if tensors.len() > MOST_OUTSIDE { 1 } else { MOST_APART };
         let mut shared = FxHashMap::default();
         let mut add = |&(tensor, group): &(TensorId, Option<u32>)| {
-            let node = match group.filter(|&group| self.is_folded_group(group) && crowds[&group].len() > MOST_APART) {
+            let node = match group.filter(|&group| self.is_folded_group(group) && crowds[&group].len() > most_apart) {
                 Some(group) => {
                     *shared.entry(group).or_insert_with(|| self.add_node(subject(crowds[&group].clone()), None))
                 }
@@ -255,8 +257,17 @@ impl Cast {
             (!is_op).then_some((edge.source, target))
         };
         let counts = self.edges.iter().filter_map(ends).counts();
-        let keys: Vec<_> =
-            self.edges.iter().map(|edge| ends(edge).filter(|ends| counts[ends] > MOST_PARALLEL)).collect();
+        let is_shared = |node: u32| {
+            let subject = &self.nodes[node as usize].subject;
+            matches!(subject, Subject::Sources(tensors) | Subject::Outputs(tensors) if tensors.len() > 1)
+        };
+        let keys: Vec<_> = self
+            .edges
+            .iter()
+            .map(|edge| {
+                ends(edge).filter(|ends| counts[ends] > MOST_PARALLEL || is_shared(ends.0) || is_shared(ends.1))
+            })
+            .collect();
         let mut merged = FxHashMap::default();
         for (mut edge, key) in std::mem::take(&mut self.edges).into_iter().zip(keys) {
             let next = self.edges.len() as u32;

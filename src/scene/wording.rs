@@ -159,9 +159,9 @@ impl<'a> Writer<'a> {
 
     fn terminal(&self, tensors: &[TensorId], noun: &str) -> Face {
         let name = |tensor: TensorId| self.model[tensor].name.as_str();
-        if let [first, second, .., last] = *tensors {
-            let row = |tensor| Field::new("", name(tensor)).with_action(Action::Select(tensor));
-            let fields = vec![row(first), row(second), Field::new("…", name(last)).with_action(Action::Select(last))];
+        if let [first, .., last] = *tensors {
+            let row = |gap, tensor| Field::new(gap, name(tensor)).with_action(Action::Select(tensor));
+            let fields = vec![row("", first), row(if tensors.len() > 2 { "…" } else { "" }, last)];
             return Face::new(
                 Kind::Terminal,
                 Text::new(counted(tensors.len(), noun)),
