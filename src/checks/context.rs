@@ -56,6 +56,14 @@ impl<'a> Context<'a> {
         self.model.op_ids().filter_map(move |op| Some((op, shapes[op].axes.as_deref()?)))
     }
 
+    /// Whether part of the file could not be read.
+    pub fn is_damaged(&self) -> bool {
+        self.model
+            .problems
+            .iter()
+            .any(|problem| problem.kind == ProblemKind::DamagedFile && problem.severity == Severity::Error)
+    }
+
     /// A tensor's name in quotes.
     pub fn quoted(&self, tensor: TensorId) -> String {
         format!("\"{}\"", self.model[tensor].name)

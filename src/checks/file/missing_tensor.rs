@@ -27,7 +27,7 @@ fn check(context: &Context) -> Vec<Finding> {
     let mut findings = context.problems(&RULE, ProblemKind::MissingTensor);
     let errors = model.problems.iter().filter(|problem| problem.severity == Severity::Error);
     // In a file that is cut short, much is missing for that one reason.
-    if errors.clone().any(|problem| problem.kind == ProblemKind::DamagedFile) {
+    if context.is_damaged() {
         return findings;
     }
     let explained: FxHashSet<_> = errors.filter_map(|problem| problem.op).collect();

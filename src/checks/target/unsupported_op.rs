@@ -34,6 +34,10 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(context: &Context) -> Vec<Finding> {
+    // A file that is cut short may have lost the functions that its ops call.
+    if context.is_damaged() {
+        return Vec::new();
+    }
     let from_reader = context.problems(&RULE, ProblemKind::UnsupportedOp);
     enforce(context, &RULE, from_reader, &context.target.family.unsupported_op, |limit, target| {
         each_op(context, limit, |op| breach(context, op, limit, target))
