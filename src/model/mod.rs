@@ -93,6 +93,8 @@ pub struct Model {
     pub properties: Vec<(Label, String)>,
     /// The format's tensors have no batch axis, so axis 0 of an input is not one.
     pub batchless: bool,
+    /// An open size of an input is one that the file leaves unsaid, not one that it declares dynamic.
+    pub sizes_unstated: bool,
     /// The main graph first.
     pub graphs: Vec<Graph>,
     pub ops: Vec<Op>,

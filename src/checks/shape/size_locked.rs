@@ -25,6 +25,7 @@ fn check(context: &Context) -> Vec<Finding> {
         let SymbolSource::Input { tensor, .. } = valid.symbol.source else { continue };
         let (name, input) = (&valid.symbol.name, context.quoted(tensor));
         let (severity, help) = match valid.only() {
+            Some(only) if context.model.sizes_unstated => (Severity::Note, format!("Enter {only} for {name}.")),
             Some(only) => (
                 Severity::Warning,
                 format!("Export again with {name} computed from the input, or declare it as {only}."),
@@ -33,7 +34,7 @@ fn check(context: &Context) -> Vec<Finding> {
                 (Severity::Note, "Pad or resize the input to such a size. Enter a size to see whether it works.".into())
             }
         };
-        let predicate = format!("restricts the dynamic input {input}: {}", valid.requirement());
+        let predicate = format!("restricts the size of input {input}: {}", valid.requirement());
         findings.push(context.finding(&RULE, severity, valid.op, &predicate, help));
     }
     findings

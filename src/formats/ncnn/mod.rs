@@ -60,6 +60,7 @@ fn read(source: &Source) -> Result<Model, String> {
     let mut builder = Builder::new(FORMAT.id);
     builder.description = if text.is_some() { "ncnn" } else { "ncnn, binary" }.into();
     builder.batchless = true;
+    builder.sizes_unstated = true;
     builder.problems.extend(param.problem());
     builder.add_property("layers", param.layer_count.to_string());
     builder.add_property("blobs", param.blob_count.to_string());
