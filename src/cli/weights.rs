@@ -48,6 +48,7 @@ impl Weights {
             ("nan", json!(stats.nans)),
             ("infinite", json!(stats.infinities)),
             ("beyond_fp16", json!(stats.beyond_fp16)),
+            ("first_outlier", json!(stats.first_outlier.map(|position| data.coordinates(position)))),
         ];
         let quantization = model[tensor].quantization.iter().flat_map(|given| {
             [("scales", json!(given.scales)), ("zero_points", json!(given.zero_points)), ("axis", json!(given.axis))]
@@ -55,7 +56,7 @@ impl Weights {
         let figures = figures.into_iter().chain(quantization);
         print(&match self.format {
             OutputFormat::Text => {
-                figures.map(|(name, value)| format!("{name:12}{}\n", value.to_string().trim_matches('"'))).collect()
+                figures.map(|(name, value)| format!("{name:15}{}\n", value.to_string().trim_matches('"'))).collect()
             }
             OutputFormat::Json => format!("{:#}\n", figures.collect::<serde_json::Value>()),
         })?;

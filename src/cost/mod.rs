@@ -179,8 +179,8 @@ impl<'a> Counter<'a> {
             self.unsized_ops.insert(op);
             return None;
         };
-        let sizes = shape.sizes().map(|size| self.value(op, size));
-        dtype.byte_length(sizes.fold(Some(1), |count, size| u64::checked_mul(count?, size?))?)
+        let sizes = shape.sizes().map(|size| self.value(op, size)).collect_vec();
+        dtype.byte_length(sizes.into_iter().try_fold(1u64, |count, size| count.checked_mul(size?))?)
     }
 
     /// An open batch counts as 1, as it does in published figures. Any other open size leaves the value unknown.

@@ -85,6 +85,7 @@ pub(super) fn exact_difference(
     Ok(match (differing, data[A].count) {
         (0, _) => None,
         (_, ..=MOST_LISTED) => Some(format!("{} -> {}", listed(&data[A])?, listed(&data[B])?)),
+        (_, count) if largest.is_nan() => Some(format!("{differing} of {count} values differ, and NaN is among them")),
         (_, count) => Some(format!("{differing} of {count} values differ, by up to {largest:.3e}")),
     })
 }

@@ -69,7 +69,7 @@ const LITERAL: Key = |side, op| {
 };
 const WEIGHT_COUNT: Key = |side, op| Some(hash((side[op].weight_count, side[op].sources.len())));
 const LAYER_SIZES: Key = |side, op| Some(hash((WEIGHT_COUNT(side, op), side[op].volume)));
-const CATEGORY: Key = |side, op| Some(hash((side[op].category, side[op].sources.len())));
+const CATEGORY: Key = |side, op| Some(hash((side[op].category, side[op].sources.len(), side[op].weight_count > 1)));
 const BARE_NAME: Key = |side, op| Some(hash(side.model.op_label(op)));
 
 type Pass = (fn(&Node) -> bool, Key, Near, Count);

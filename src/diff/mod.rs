@@ -121,6 +121,11 @@ impl Diff {
         }
         diff.changed.extend(comparer.outputs(&boundary));
         diff.changed.retain(|changed| !changed.changes.is_empty());
+        // The cast that first changes a type may have no partner. Some op must still show the change.
+        let mut changes = diff.changed.iter_mut().flat_map(|changed| &mut changed.changes);
+        if let Some(first) = changes.find(|change| change.aspect == Aspect::Dtype) {
+            first.is_inherited = false;
+        }
         let first = diff.changed.iter().find(|changed| changed.changes.iter().any(|c| c.aspect == Aspect::Shape));
         diff.parting = first.map(|first| comparer.parting(first));
         diff.uncompared_weights = comparer.uncompared_weights();

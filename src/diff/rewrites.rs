@@ -46,6 +46,7 @@ impl Rewrites {
         let mut rewrites = Self::default();
         for which in [A, B] {
             rewrites.find_fusions(sides, matching, which);
+            rewrites.find_spelt_out_activations(sides, matching, which);
         }
         rewrites.find_replacements(sides, matching);
         rewrites
@@ -84,6 +85,28 @@ impl Rewrites {
                 self.by_op[which].insert(op, Rewrite::Fused(host[1]));
             }
             hosts.extend(self.of(which, op).map(|_| (op, host)));
+        }
+    }
+
+    /// Several ops after a layer whose partner applies a swish, say, by itself.
+    fn find_spelt_out_activations(&mut self, sides: &[Side; 2], matching: &Matching, which: usize) {
+        let (side, other) = (&sides[which], &sides[1 - which]);
+        let is_compound = |&op: &OpId| {
+            fused_activation(&other.reading, op).is_some_and(|name| name.contains("ish") || name.contains("gelu"))
+        };
+        let anchored = |op: OpId| Some((matching.anchor(1 - which, Place::Op(op))?, op));
+        let hosts: FxHashMap<_, _> = other.order.iter().copied().filter(is_compound).filter_map(anchored).collect();
+        let gaps = matching.gaps(side, which);
+        // Each of these multiplies its input by a function of it.
+        let is_gate = |&op: &OpId| function(side, op) == Some(Binary::Mul) && side[op].sources.len() == 2;
+        let gates = matching.unmatched(side, which).filter(is_gate);
+        let gated: FxHashSet<_> = gates.map(|op| gaps[op.index()].above).collect();
+        for op in matching.unmatched(side, which).filter(|op| gated.contains(&gaps[op.index()].above)) {
+            let is_part = matches!(side[op].category, Category::Activation | Category::Arithmetic);
+            if let Some(&host) = hosts.get(&gaps[op.index()].above).filter(|_| is_part) {
+                self.by_op[which].entry(op).or_insert(Rewrite::Fused(host));
+                self.activated[1 - which].insert(host);
+            }
         }
     }
 

@@ -18,6 +18,8 @@ pub struct Stats {
     pub infinities: u64,
     /// Finite floats too large for float16.
     pub beyond_fp16: u64,
+    /// The position of the first NaN, infinity or float beyond float16.
+    pub first_outlier: Option<u64>,
 }
 
 impl Stats {
@@ -31,12 +33,17 @@ impl Stats {
         nans: 0,
         infinities: 0,
         beyond_fp16: 0,
+        first_outlier: None,
     };
 
     pub fn of(data: &Data, proceed: Proceed) -> Result<Self, Error> {
         let (mut stats, mut values) = (Self::EMPTY, Vec::new());
         data.stream(proceed, |bytes, count| {
             data.widen(bytes, count, &mut values);
+            if data.dtype.is_float() && stats.first_outlier.is_none() {
+                let found = values.iter().position(|value| value.is_nan() || value.abs() > FP16_MAX);
+                stats.first_outlier = found.map(|position| stats.finite + position as u64);
+            }
             stats.add(&mut values, data.dtype.is_float());
         })?;
         Ok(stats)

@@ -194,3 +194,20 @@ fn inputs_and_outputs_pair_across_layouts_and_orders() {
     let report = compare(&model("onnx", "a", "n 1 rows columns", false), &model("tflite", "b", "1 28 20 1", true));
     assert_eq!((differences(&report), &report["parting"]), (json!([[], [], []]), &Value::Null));
 }
+
+#[test]
+fn a_fused_activation_must_be_the_same_one() {
+    fn fused(sketch: &mut Sketch, x: TensorId, name: &'static str) -> TensorId {
+        sketch.builder.ops[0].attributes.push(Attribute::new("activation_type", AttributeValue::Text(name.into())));
+        x
+    }
+    let swish = converted("onnx", 1.0, 1, |sketch, x| {
+        let gate = sketch.op("Sigmoid", &[x], Semantics::map(X, Unary::Sigmoid));
+        sketch.binary("Mul", Binary::Mul, x, gate)
+    });
+    let fused_swish = converted("tnn", 1.0, 1, |sketch, x| fused(sketch, x, "swish"));
+    assert_eq!(differences(&compare(&swish, &fused_swish)), json!([[], [], []]));
+    let report = compare(&converted("onnx", 1.0, 1, relu), &fused_swish);
+    assert_eq!(report["removed"], json!(["block/Relu_1"]));
+    assert_eq!(report["changed"][0]["what"], json!(["fused activation: none -> other than relu"]));
+}

@@ -30,6 +30,7 @@ fn statistics_span_chunks_and_leave_out_what_is_not_finite() {
     let stats = Stats::of(&data, TO_THE_END).unwrap();
     assert_eq!((stats.min, stats.max), (0.0, 100_000.0));
     assert_eq!((stats.zeros, stats.nans, stats.infinities, stats.beyond_fp16), (1, 1, 1, 100_000 - 65_504));
+    assert_eq!(stats.first_outlier, Some(65_505));
     assert!((stats.mean - 50_000.0).abs() < 1e-6);
     assert!((stats.deviation() - ((100_001f64.powi(2) - 1.0) / 12.0).sqrt()).abs() < 1e-6);
     let counts = Histogram::of(&data, &stats, TO_THE_END).unwrap().counts;

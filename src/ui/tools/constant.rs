@@ -41,7 +41,7 @@ impl ConstantPanel {
         }
         if let Constant::Strings(texts) = constant {
             values_heading(ui, model, id, actions);
-            return widgets::capped(ui, "texts", texts.iter(), |ui, text| widgets::value(ui, text));
+            return widgets::capped(ui, "texts", texts.iter(), widgets::value);
         }
         let shared = model.clone();
         self.data
@@ -60,6 +60,12 @@ impl ConstantPanel {
             });
             if let Some((stats, bins)) = self.figures.show(ui, "Reading…") {
                 statistics(ui, &data, stats);
+                if let Some(first) = stats.first_outlier
+                    && property(ui, "first of these", |ui| widgets::link(ui, format!("{:?}", data.coordinates(first))))
+                        .clicked()
+                {
+                    self.table.seek(first);
+                }
                 histogram(ui, bins, stats, data.dtype.is_float());
             }
         }
@@ -97,9 +103,9 @@ pub(super) fn rounded(value: f64) -> String {
 fn statistics(ui: &mut Ui, data: &Data, stats: &Stats) {
     let tokens = Tokens::of(ui);
     let bound = |value: f64| if data.dtype.is_float() { rounded(value) } else { value.to_string() };
-    let share = |count: u64| match count {
-        0 => "0".to_owned(),
-        _ => format!("{count} ({}%)", rounded((count as f64 / data.count as f64 * 1e4).ceil() / 100.0)),
+    let share = |count: u64| match count as f64 / data.count as f64 * 100.0 {
+        ..0.01 => count.to_string(),
+        percent => format!("{count} ({percent:.2}%)"),
     };
     let mut lines = vec![("count", data.count.to_string(), None)];
     if stats.finite > 0 {

@@ -32,6 +32,11 @@ impl ValueTable {
         self.values.is_busy()
     }
 
+    /// Turns to a row-major position, and marks it.
+    pub fn seek(&mut self, position: u64) {
+        (self.sought, self.scroll_to, self.page) = (Some(position), Some(position), position / PAGE);
+    }
+
     pub fn show(&mut self, ui: &mut Ui, data: &Arc<Data>) {
         if data.count > VISIBLE_ROWS {
             ui.horizontal(|ui| self.controls(ui, data));
@@ -60,9 +65,10 @@ impl ValueTable {
             TextEdit::singleline(&mut self.typed).hint_text("Go to index").desired_width(110.0).text_color_opt(color);
         let hint = "One number for each axis, or a position in the flattened tensor";
         if ui.add(edit).accessible_name("Go to index").on_hover_text(hint).changed() {
-            self.sought = position(data, &self.typed);
-            self.scroll_to = self.sought;
-            self.page = self.sought.map_or(self.page, |position| position / PAGE);
+            match position(data, &self.typed) {
+                Some(position) => self.seek(position),
+                None => self.sought = None,
+            }
         }
         let pages = data.count.div_ceil(PAGE);
         if pages > 1 {
