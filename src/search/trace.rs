@@ -145,19 +145,7 @@ impl Trace<'_> {
         if let Some(mention) = mention {
             self.add(id, if mention == Mention::Bare { TYPE / 2 } else { TYPE }, "type");
         }
-        if !self.message.shapes.is_empty() {
-            let operands = || op.input_tensors().map(|tensor| &shapes[tensor]);
-            let weigh = |sizes: &Vec<i64>| {
-                let is_target = || sizes.len() > 1 && operands().any(|info| info.ints().as_ref() == Some(sizes));
-                let best = operands().filter_map(|info| likeness(info.shape.as_ref()?, sizes)).max();
-                Some((best.or_else(|| is_target().then_some(SHAPE))?, format!("{sizes:?}")))
-            };
-            let matched: Vec<_> = self.message.shapes.iter().filter_map(weigh).sorted().collect();
-            if !matched.is_empty() {
-                let listed = matched.iter().rev().map(|(_, text)| text).join(" and ");
-                self.add(id, matched.iter().map(|(weight, _)| weight).sum(), format!("takes {listed}"));
-            }
-        }
+        self.weigh_shapes(id);
         let sides = shapes[id].conflict.iter().flat_map(|conflict| &conflict.sides);
         let sizes: Vec<_> = sides.filter_map(|side| side.axis.size.int()).collect();
         if sizes.len() > 1 && sizes.iter().all(|size| self.message.numbers.contains(size)) {
@@ -165,6 +153,31 @@ impl Trace<'_> {
         }
         if !shapes[id].needs.is_empty() && self.suspects.contains_key(&Found::Op(id)) {
             self.add(id, HINT, "runs at some input sizes only");
+        }
+    }
+
+    /// Each operand accounts for one shape at most, though one with open sizes may fit several.
+    fn weigh_shapes(&mut self, op: OpId) {
+        let Analysis { model, shapes, .. } = self.analysis;
+        let mut fits = Vec::new();
+        for sizes in &self.message.shapes {
+            for (slot, info) in model[op].input_tensors().map(|tensor| &shapes[tensor]).enumerate() {
+                let by_values = || (sizes.len() > 1 && info.ints().as_ref() == Some(sizes)).then_some(SHAPE);
+                let weight = info.shape.as_ref().and_then(|shape| likeness(shape, sizes)).or_else(by_values);
+                fits.extend(weight.map(|weight| (weight, slot, sizes)));
+            }
+        }
+        let options = fits.iter().counts_by(|&(_, slot, _)| slot);
+        fits.sort_by_key(|&(weight, slot, sizes)| (Reverse(weight), options[&slot], slot, sizes));
+        let mut taken: Vec<(u32, usize, &Vec<i64>)> = Vec::new();
+        for fit in fits {
+            if taken.iter().all(|other| other.1 != fit.1 && other.2 != fit.2) {
+                taken.push(fit);
+            }
+        }
+        if !taken.is_empty() {
+            let listed = taken.iter().sorted_by_key(|fit| fit.1).map(|fit| format!("{:?}", fit.2)).join(" and ");
+            self.add(op, taken.iter().map(|fit| fit.0).sum(), format!("takes {listed}"));
         }
     }
 

@@ -98,6 +98,12 @@ fn a_message_that_no_finding_explains_names_its_rule() {
     assert!(results.is_message && results.advice().unwrap().contains("broadcast-mismatch"));
 }
 
+#[test]
+fn one_operand_with_open_sizes_does_not_account_for_two_shapes() {
+    let message = "error: X = [1, 32, 8, 8] and Y = [1, 32, 1, 1] cannot broadcast";
+    assert_eq!(names(&sample("healthy"), message)[..2], ["block1/se/Mul", "block2/se/Mul"]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

@@ -112,7 +112,7 @@ impl CostPanel {
             ui.add_space(12.0);
             ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
                 ui.add_space(12.0);
-                cell(ui, RichText::new(caveats).small().color(Tokens::of(ui).note));
+                cell(ui, RichText::new(caveats).small().color(Tokens::of(ui).weak));
             });
         });
     }
@@ -140,7 +140,7 @@ impl CostPanel {
         actions: &mut Vec<Action>,
     ) -> Option<SortBy> {
         let (tokens, mut clicked) = (Tokens::of(ui), None);
-        let width = (ui.available_width() * 0.17).clamp(60.0, 150.0);
+        let width = (ui.available_width() * 0.13).clamp(92.0, 150.0);
         ui.spacing_mut().item_spacing.y = 0.0;
         let table = table(ui, "cost").sense(Sense::click()).column(Column::remainder().clip(true));
         let table = table.columns(Column::exact(width).clip(true), 4).header(2.0 * ROW_HEIGHT - 4.0, |mut header| {
@@ -202,7 +202,9 @@ fn amount(line: &mut TableRow, cost: &Cost, total: &Cost, measure: Measure) {
     let (_, response) = line.col(|ui| {
         let (tokens, room) = (Tokens::of(ui), ui.max_rect());
         let bar = Rect::from_min_max(room.max - vec2(room.width() * share, 2.0), room.max);
-        ui.painter().rect_filled(bar, 0.0, tokens.accent.gamma_multiply(0.6));
+        if bar.width() >= 4.0 {
+            ui.painter().rect_filled(bar, 0.0, tokens.accent.gamma_multiply(0.6));
+        }
         let color = if amount.known == 0 { tokens.weak } else { tokens.text };
         right_aligned(ui, |ui| cell(ui, RichText::new(cost.text(measure)).monospace().color(color)));
     });
