@@ -86,6 +86,8 @@ pub(super) struct Cast {
     pub edge_of_tensor: Vec<Option<u32>>,
     /// The boxes of sources and outputs.
     pub node_of_tensor: FxHashMap<TensorId, u32>,
+    /// For each result of a [`Presence::Branch`], the tensor whose edge it travels on.
+    originals: FxHashMap<TensorId, TensorId>,
 }
 
 impl Cast {
@@ -103,8 +105,12 @@ impl Cast {
         cast.add_groups(outline, &folds);
         cast.open = folds.open;
         cast.add_ops(outline, view);
+        cast.find_originals(model, outline, view);
         cast.add_edges(model, outline, view);
         cast.merge_parallel_edges(analysis);
+        for (copy, original) in &cast.originals {
+            cast.edge_of_tensor[copy.index()] = cast.edge_of_tensor[original.index()];
+        }
         cast.settle_terminals(model);
         cast.host_rows(model, outline, view);
         cast
@@ -159,13 +165,25 @@ impl Cast {
         }
     }
 
+    fn find_originals(&mut self, model: &Model, outline: &Outline, view: &View) {
+        for &op in outline.graph_ops(view.graph).iter().filter(|op| self.presence[op.index()] == Presence::Branch) {
+            let Some(original) = model[op].input(0).map(|input| self.original(input)) else { continue };
+            self.originals.extend(model[op].output_tensors().map(|copy| (copy, original)));
+        }
+    }
+
+    fn original(&self, tensor: TensorId) -> TensorId {
+        *self.originals.get(&tensor).unwrap_or(&tensor)
+    }
+
     /// The box that computes a tensor, if that is in the picture.
     fn producer(&self, model: &Model, tensor: TensorId) -> Option<u32> {
-        self.node_of_op[model[tensor].producer?.index()]
+        self.node_of_op[model[self.original(tensor)].producer?.index()]
     }
 
     /// The edge of a tensor. A new one has no source until [`Cast::add_sources`], unless an op computes it.
     fn edge(&mut self, model: &Model, tensor: TensorId) -> &mut Edge {
+        let tensor = self.original(tensor);
         let source = self.producer(model, tensor).unwrap_or(u32::MAX);
         let index = *self.edge_of_tensor[tensor.index()].get_or_insert_with(|| {
             self.edges.push(Edge { tensor, count: 1, source, targets: Vec::new() });
@@ -320,7 +338,8 @@ impl Cast {
     }
 
     fn host_rows(&mut self, model: &Model, outline: &Outline, view: &View) {
-        for &op in outline.graph_ops(view.graph).iter().rev().filter(|op| self.presence[op.index()] == Presence::Row) {
+        let has_no_box = |op: &&OpId| matches!(self.presence[op.index()], Presence::Row | Presence::Branch);
+        for &op in outline.graph_ops(view.graph).iter().rev().filter(has_no_box) {
             let mut tensors = model[op].output_tensors().chain(model[op].input_tensors());
             let terminal = tensors.find_map(|tensor| self.node_of_tensor.get(&tensor).copied());
             let reader = outline.wiring.fed(model, op).find_map(|reader| self.node_of_op[reader.index()]);

@@ -17,6 +17,8 @@ pub(super) enum Presence {
     Absent,
     /// A constant or arithmetic shown inside its readers, or the marker of an input or output.
     Row,
+    /// It only hands its input to several readers, as ncnn's Split does, so the edge simply branches.
+    Branch,
     Drawn,
 }
 
@@ -55,6 +57,15 @@ pub(super) fn foldable(analysis: &Analysis, outline: &Outline, graph: GraphId) -
     foldable
 }
 
+fn only_branches(analysis: &Analysis, id: OpId) -> bool {
+    let op = &analysis.model[id];
+    matches!(analysis.steps(id), [Semantics::Copies { .. }])
+        && op.inputs.len() == 1
+        && op.outputs.len() > 1
+        && op.input(0).is_some_and(|input| analysis.shapes[input].dependence == Dependence::Values)
+        && analysis.findings_at(id).next().is_none()
+}
+
 fn makes_tensor(step: &Semantics) -> bool {
     matches!(step, Semantics::Fill { .. } | Semantics::Range { .. } | Semantics::Expand { .. })
 }
@@ -66,7 +77,11 @@ pub(super) fn decide(analysis: &Analysis, outline: &Outline, view: &View, foldab
     let mut presence = vec![Presence::Absent; model.ops.len()];
     for &op in ops {
         let is_row = (foldable[op.index()] && !view.show_arithmetic) || wiring::is_marker(model, op);
-        presence[op.index()] = if is_row { Presence::Row } else { Presence::Drawn };
+        presence[op.index()] = match is_row {
+            true => Presence::Row,
+            false if !view.show_arithmetic && only_branches(analysis, op) => Presence::Branch,
+            false => Presence::Drawn,
+        };
     }
 
     // An op with a finding is drawn, with the arithmetic that leads from it to real work.
@@ -116,7 +131,7 @@ fn reach(model: &Model, outline: &Outline, graph: GraphId, focus: Focus, presenc
             for op in front {
                 if upward { next.extend(wiring.feeders(model, op)) } else { next.extend(wiring.fed(model, op)) }
             }
-            next.retain(|op| presence[op.index()] == Presence::Drawn && seen.insert(*op));
+            next.retain(|op| matches!(presence[op.index()], Presence::Drawn | Presence::Branch) && seen.insert(*op));
             if next.is_empty() {
                 break;
             }

@@ -348,3 +348,14 @@ proptest! {
         assert_clear(scene.layout(), view.direction);
     }
 }
+
+#[test]
+fn a_layer_that_only_copies_is_a_branching_edge() {
+    let model = Arc::new(opscope::formats::load("tests/fixtures/ncnn/detector.param".as_ref()).unwrap());
+    let scene = build(&model, &View::default());
+    assert!(says(&build(&model, &View::unfolded()), "Split"));
+    assert!(!says(&scene, "Split"));
+    let splits = model.ops.iter().filter(|op| op.op_type == "Split");
+    let mut copies = splits.flat_map(|op| op.output_tensors());
+    assert!(copies.all(|copy| !says(&scene, &model[copy].name)), "a copy is drawn as a source of its own");
+}
