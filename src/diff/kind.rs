@@ -51,12 +51,7 @@ pub(super) fn is_definite(reading: &Reading, op: OpId) -> bool {
 
 /// The activation that an op applies to its own result, as a lower-case name.
 pub(super) fn fused_activation(reading: &Reading, op: OpId) -> Option<String> {
-    let native = &reading.analysis.model[op];
-    let noted = native.notes.iter().map(|(name, text)| (name, &text[..]));
-    let written = native.attributes.iter().filter_map(|attribute| Some((&attribute.name, attribute.value.text()?)));
-    let mut named =
-        noted.chain(written).filter(|(name, _)| name.contains("activation")).map(|(_, text)| spelling(text));
-    named.find(|name| !["", "none"].contains(&&name[..])).or_else(|| match reading.steps(op) {
+    reading.analysis.model[op].fused_activation().map(spelling).or_else(|| match reading.steps(op) {
         [_, .., last @ Semantics::Map { function, .. }] if last.category() == Category::Activation => {
             Some(spelling(&format!("{function:?}")))
         }

@@ -241,6 +241,13 @@ impl Op {
         self.attributes.iter().find(|attribute| attribute.name == name).map(|attribute| &attribute.value)
     }
 
+    /// The name of the activation that the op applies to its own result.
+    pub fn fused_activation(&self) -> Option<&str> {
+        let written =
+            || ["activation", "activation_type", "act_type"].iter().find_map(|name| self.attribute(name)?.text());
+        self.note("activation").or_else(written).filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("none"))
+    }
+
     pub fn note(&self, name: &str) -> Option<&str> {
         self.notes.iter().find(|(key, _)| key == name).map(|(_, text)| text.as_str())
     }

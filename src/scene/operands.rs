@@ -28,7 +28,6 @@ const TELLING_ATTRIBUTES: [&str; 15] = [
     "pooling_type",
     "pool_type",
 ];
-const FUSED_ACTIVATION: [&str; 3] = ["activation", "activation_type", "act_type"];
 
 pub(super) fn fields(writer: &Writer, op: OpId, category: Category) -> Vec<Field> {
     let facts = &writer.shapes[op];
@@ -58,10 +57,7 @@ pub(super) fn fields(writer: &Writer, op: OpId, category: Category) -> Vec<Field
         let telling = native.attributes.iter().filter(is_telling);
         fields.extend(telling.map(|attribute| Field::new(&*attribute.name, format!("= {}", attribute.value))));
     }
-    let fused =
-        native.note("activation").or_else(|| FUSED_ACTIVATION.iter().find_map(|name| native.attribute(name)?.text()));
-    let fused = fused.filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("none"));
-    fields.extend(fused.map(|name| Field::new("then", name)));
+    fields.extend(native.fused_activation().map(|name| Field::new("then", name)));
     fields.extend(facts.axes.as_deref().map(axes_field));
     fields.extend(facts.stretching().and_then(broadcast_field));
     fields

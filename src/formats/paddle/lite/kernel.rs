@@ -56,7 +56,7 @@ pub fn describe(op: &mut OpDesc) {
         notes.push(("precision".into(), name(&PRECISIONS, precision)));
         notes.push(("layout".into(), name(&LAYOUTS, layout)));
     }
-    notes.extend(text("act_type").or(text("activation_type")).map(|act| ("fused activation".into(), act.to_owned())));
+    notes.extend(text("act_type").or(text("activation_type")).map(|act| ("activation".into(), act.to_owned())));
     op.notes.extend(notes);
 }
 
