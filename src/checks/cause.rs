@@ -9,6 +9,7 @@ use crate::shapes::{Axis, Origin, Role, Value};
 
 /// The latest changes are the likeliest culprits, so a long history keeps this many of them.
 const SHOWN_CHANGES: usize = 3;
+const SHORT_NAME: usize = 32;
 
 /// Where the sizes were decided. Two that started as one are told from the point at which they parted.
 pub fn sentences(context: &Context, axes: &[&Axis]) -> Vec<String> {
@@ -30,6 +31,9 @@ pub fn sentences(context: &Context, axes: &[&Axis]) -> Vec<String> {
     }
     let sentence = |(axis, history): (&&Axis, &Vec<&Origin>)| match history[..] {
         [] => None,
+        [only] if axis.size.as_symbol().is_some() => {
+            Some(format!("{} stands for {}.", axis.size, source(context, only)))
+        }
         [only] if only.size == axis.size => Some(format!("{} is {}.", axis.size, source(context, only))),
         _ => Some(format!("{} comes from {}.", axis.size, story(context, history))),
     };
@@ -97,7 +101,14 @@ fn decider(context: &Context, op: OpId) -> String {
         }
         _ => None,
     });
-    setting.map_or_else(|| context.named(op), |setting| format!("{} ({setting})", context.named(op)))
+    let named = format!("{} \"{}\"", context.model[op].title(), shortened(&context.model.op_label(op)));
+    setting.map_or(named.clone(), |setting| format!("{named} ({setting})"))
+}
+
+/// The last levels of a long name. A story names several ops, and the graph lights them all anyway.
+fn shortened(name: &str) -> String {
+    let tail = name.match_indices('/').map(|(at, _)| &name[at..]).find(|tail| tail.len() <= SHORT_NAME);
+    tail.filter(|_| name.len() > SHORT_NAME + 4).map_or(name.to_owned(), |tail| format!("...{tail}"))
 }
 
 fn describe_window(window: &Window) -> String {

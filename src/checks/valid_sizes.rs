@@ -10,6 +10,7 @@ use crate::shapes::{Dim, Inference, Reach, Symbol, SymbolSource};
 
 /// Sizes are tried from 1 to here, and as far again on either side of an entered size.
 const TRIED: i64 = 2100;
+const DIVISIBLE: i64 = 256 * 3 * 7;
 /// No more than this many distinct equalities are kept for one symbol.
 const MAX_NEEDS: usize = 64;
 
@@ -53,7 +54,7 @@ impl Constraints {
 
     /// Each symbol of which only some sizes work, whatever the others are.
     pub fn restricted(&self) -> impl Iterator<Item = Valid> {
-        self.needs.keys().filter_map(|symbol| self.valid(symbol, &BTreeMap::new()))
+        self.needs.keys().filter_map(|symbol| self.valid(symbol, &|_| None).or_else(|| self.multiples(symbol)))
     }
 
     /// What to enter instead, where the sizes entered are what makes `op` fail.
@@ -64,8 +65,11 @@ impl Constraints {
         };
         let involved = self.needs.iter().filter(|(_, needs)| needs.iter().any(|need| need.0 <= op && is_broken(need)));
         let advise = |(symbol, _): (&Arc<Symbol>, _)| {
-            let valid = self.valid(symbol, &self.entered)?;
             let entered = value_of(symbol)?;
+            let valid = self.valid(symbol, &value_of).or_else(|| self.multiples(symbol))?;
+            if valid.sizes.binary_search(&entered).is_ok() {
+                return None;
+            }
             let step = valid.step().unwrap_or(1);
             let round = valid.sizes.iter().copied().filter(|size| size % step == 0).collect_vec();
             let (below, above) = round.split_at(round.partition_point(|&size| size < entered));
@@ -80,13 +84,18 @@ impl Constraints {
         (!advice.is_empty()).then(|| format!("With this model, {advice}."))
     }
 
-    fn valid(&self, symbol: &Arc<Symbol>, others: &BTreeMap<u32, i64>) -> Option<Valid> {
+    /// Where a height and a width are needed in one product, neither can be solved while the other is open or wrong.
+    /// So the others are given a size that any usual stride or window divides.
+    fn multiples(&self, symbol: &Arc<Symbol>) -> Option<Valid> {
+        self.valid(symbol, &|_| Some(DIVISIBLE)).filter(|valid| valid.step().is_some())
+    }
+
+    fn valid(&self, symbol: &Arc<Symbol>, others: &dyn Fn(&Symbol) -> Option<i64>) -> Option<Valid> {
         let holds = |[a, b]: &[Dim; 2], size: i64| {
-            let value_of =
-                |other: &Symbol| if other == &**symbol { Some(size) } else { others.get(&other.number).copied() };
+            let value_of = |other: &Symbol| if other == &**symbol { Some(size) } else { others(other) };
             a.evaluate(&value_of).zip(b.evaluate(&value_of)).is_none_or(|(a, b)| a == b)
         };
-        let entered = others.get(&symbol.number).copied().unwrap_or(0);
+        let entered = self.entered.get(&symbol.number).copied().unwrap_or(0);
         // A limit beyond the sizes tried is written in the equality, as 4096 is in `seq == min(seq, 4096)`.
         let limits =
             self.needs[symbol].iter().flat_map(|(_, sizes)| sizes).filter_map(|size| size.evaluate(&|_| Some(1 << 30)));

@@ -86,6 +86,8 @@ pub struct Costs {
     pub total: Cost,
     /// What the figures assume and what they leave out, a sentence each.
     pub caveats: Vec<String>,
+    /// An open batch size was counted as 1.
+    pub is_per_sample: bool,
 }
 
 impl Index<OpId> for Costs {
@@ -103,7 +105,12 @@ impl Costs {
         for (op, count) in parameters::by_reader(analysis) {
             ops[op.index()].parameters += count;
         }
-        let mut costs = Self { ops, total: Cost::default(), caveats: counter.caveats() };
+        let mut costs = Self {
+            ops,
+            total: Cost::default(),
+            caveats: counter.caveats(),
+            is_per_sample: !counter.assumed.is_empty(),
+        };
         costs.total = costs.sum(analysis.model.op_ids());
         costs
     }

@@ -28,8 +28,8 @@ pub struct Marks {
     pub picked: Arc<[OpId]>,
     /// Search results.
     pub matches: Arc<[Item]>,
-    /// The ops through which a finding's cause reaches it. The edges between them light up.
-    pub path: Arc<[OpId]>,
+    /// The inputs and ops through which a finding's cause reaches it. The edges between them light up.
+    pub path: Arc<[Item]>,
     /// Pick out the ops that broadcast, and dim the rest.
     pub broadcasts: bool,
     /// Pick out the ops that work along axes, and dim the rest.
@@ -150,8 +150,8 @@ impl Lights {
         self.nodes.iter_mut().zip(totals).for_each(|(light, total)| light.heat = Some((total / hottest).sqrt() as f32));
     }
 
-    fn light_path(&mut self, scene: &Scene, path: &[OpId]) {
-        let nodes: FxHashSet<u32> = path.iter().filter_map(|&op| scene.node_of(Item::Op(op))).collect();
+    fn light_path(&mut self, scene: &Scene, path: &[Item]) {
+        let nodes: FxHashSet<u32> = path.iter().filter_map(|&item| scene.node_of(item)).collect();
         let mut edges = FxHashSet::default();
         for &node in &nodes {
             self.nodes[node as usize].dimmed = false;

@@ -34,8 +34,12 @@ fn check(context: &Context) -> Vec<Finding> {
                 (Severity::Note, "Pad or resize the input to such a size. Enter a size to see whether it works.".into())
             }
         };
-        let predicate = format!("restricts the size of input {input}: {}", valid.requirement());
-        findings.push(context.finding(&RULE, severity, valid.op, &predicate, help));
+        let message = format!(
+            "{}. Input {input} fails at other sizes, first at this {}.",
+            valid.requirement(),
+            context.model[valid.op].title()
+        );
+        findings.push(Finding::new(&RULE, severity, valid.op, message, help));
     }
     findings
 }

@@ -19,7 +19,7 @@ use super::settings::RecentFile;
 use super::sidebar::Sidebar;
 use super::tools::{CostPanel, ScanPanel, SearchBox};
 use crate::diff;
-use crate::model::{GraphId, OpId, Severity};
+use crate::model::{GraphId, OpId, Severity, TensorId};
 use crate::scene::{Item, Marks};
 use compare::Comparison;
 use drawer::Drawer;
@@ -167,10 +167,11 @@ impl Document {
 
     pub fn marks(&self) -> Marks {
         let (model, findings) = (self.pane.model(), &self.pane.analysis().findings);
+        let source = |&tensor: &TensorId| {
+            model[tensor].producer.filter(|_| !model[tensor].is_input).map_or(Item::Tensor(tensor), Item::Op)
+        };
         let finding = self.current_finding().map(|at| &findings[at]).filter(|finding| !finding.path.is_empty());
-        let path = finding
-            .iter()
-            .flat_map(|finding| finding.path.iter().filter_map(|&tensor| model[tensor].producer).chain(finding.op));
+        let path = finding.iter().flat_map(|finding| finding.path.iter().map(source).chain(finding.op.map(Item::Op)));
         Marks {
             selected: self.pane.selected,
             path: path.collect(),

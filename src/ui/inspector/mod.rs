@@ -85,7 +85,7 @@ impl Page<'_> {
             Measure::ALL.into_iter().filter(|&measure| cost[measure] != Amount::default()).enumerate()
         {
             if position == 0 {
-                widgets::section(ui, "Cost");
+                widgets::section(ui, if costs.is_per_sample { "Cost at batch 1" } else { "Cost" });
             }
             widgets::property(ui, measure.title(), |ui| match cost[measure].known {
                 0 => widgets::weak(ui, "needs known sizes").on_hover_text("Enter the input sizes, if any are open"),
