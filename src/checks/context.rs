@@ -123,7 +123,7 @@ impl<'a> Context<'a> {
                 && !self.sizes.is_empty()
                 && let Some(advice) = self.constraints().advice_for(op)
             {
-                finding.help = format!("{advice} To make other sizes work: {}", lower_first(&finding.help));
+                finding.help = format!("{advice} To lift that limit, {}", lower_first(&finding.help));
             }
             finding
         };

@@ -91,11 +91,14 @@ pub fn load(path: &Path) -> Result<Model, LoadError> {
     let (format, source) = if path.is_dir() { find_in_folder(path) } else { find_from_file(path) }
         .map_err(|cause| failure(path, cause))?;
     let mut model = (format.read)(&source).map_err(|cause| failure(source.path(), cause))?;
-    if model.ops.len() > MAX_OPS {
-        return Err(failure(source.path(), format!("has more than {MAX_OPS} ops, which is the limit")));
-    }
+    within_limit(model.ops.len()).map_err(|cause| failure(source.path(), cause))?;
     model.path = source.path().to_owned();
     Ok(model)
+}
+
+/// Readers call this as soon as they can count the ops, so that a file past the limit costs little.
+fn within_limit(ops: usize) -> Result<(), String> {
+    if ops > MAX_OPS { Err(format!("has more than {MAX_OPS} ops, which is the limit")) } else { Ok(()) }
 }
 
 type Recognised = (&'static Format, Source);

@@ -35,7 +35,7 @@ pub use window::{Channels, Conv, Filter, FilterOrder, Padding, Pool, PoolExtent,
 pub type Label = Cow<'static, str>;
 
 /// The most ops a model may have, counting every sub-graph and every call of a function.
-pub const MAX_OPS: usize = 2_000_000;
+pub const MAX_OPS: usize = 1_000_000;
 /// The deepest that graphs may nest.
 pub const MAX_NESTING: usize = 48;
 /// The highest rank that is followed. A tensor above it has an unknown shape.

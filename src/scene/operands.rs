@@ -84,7 +84,9 @@ fn operands(writer: &Writer, op: OpId, category: Category) -> Vec<Field> {
         }
         let info = &writer.shapes[tensor];
         let holds_weights = matches!(category, Category::Layer | Category::Normalization) && info.rank() > Some(0);
-        let value = match values_text(info, !holds_weights) {
+        // A quantised bias is integers, but no more worth reading than a float one.
+        let is_bias = holds_weights && port.role.eq_ignore_ascii_case("bias");
+        let value = match values_text(info, !holds_weights).filter(|_| !is_bias) {
             Some(values) => format!("= {values}"),
             None => format!("‹{}›", shape_text(info)),
         };

@@ -110,6 +110,16 @@ fn the_usual_mix_ups_are_named() {
 }
 
 #[test]
+fn a_file_past_the_limit_on_ops_is_refused_unread() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.param");
+    std::fs::write(&path, "7767517\n1 1\n".to_owned() + &"Noop a 0 0\n".repeat(opscope::model::MAX_OPS + 1)).unwrap();
+    let (status, _, err) = run(&["check", path.to_str().unwrap()]);
+    assert_eq!(status, 2);
+    assert!(err.contains("more than 1000000 ops"), "{err}");
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     for subcommand in ["dump", "check"] {
         let (reader, writer) = std::io::pipe().unwrap();

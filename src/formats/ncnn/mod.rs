@@ -17,7 +17,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::layer_list::{self, Blobs, Params, file_name, has_extension, ports, weights_problem};
-use super::{Format, Source};
+use super::{Format, Source, within_limit};
 use crate::model::*;
 use arrays::Array;
 use declared::Declared;
@@ -51,7 +51,10 @@ fn graph_candidates(weights: &Path) -> Vec<PathBuf> {
 fn read(source: &Source) -> Result<Model, String> {
     let text = (!is_binary(source.bytes())).then(|| source.text());
     let mut param = match &text {
-        Some(text) => param::parse_text(text)?,
+        Some(text) => {
+            within_limit(text.lines().filter(|line| !line.trim().is_empty()).count().saturating_sub(2))?;
+            param::parse_text(text)?
+        }
         None => param::parse_binary(source.bytes())?,
     };
     if param.layers.is_empty() {

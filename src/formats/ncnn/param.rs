@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::layers::LayerType;
 use crate::formats::layer_list::{Cursor, Field, Head, Kind, Params, unreadable_layers};
+use crate::formats::within_limit;
 use crate::model::{Attribute, AttributeValue, Problem, ProblemKind, Severity};
 
 pub const MAGIC: i32 = 7_767_517;
@@ -180,6 +181,7 @@ pub fn parse_binary(bytes: &[u8]) -> Result<Param<'static>, String> {
             break;
         };
         param.layers.push(line);
+        within_limit(param.layers.len())?;
     }
     Ok(param)
 }

@@ -8,7 +8,7 @@ use super::functions::Functions;
 use super::graph::Scope;
 use super::proto::{GraphProto, ModelProto, OperatorSet, text};
 use super::salvage::{Damage, Salvage};
-use crate::formats::Source;
+use crate::formats::{Source, within_limit};
 use crate::model::*;
 
 /// A damaged file can repeat one fault for every op.
@@ -41,9 +41,7 @@ pub fn read(source: &Source) -> Result<Model, String> {
     let graph =
         header.graph.as_ref().ok_or_else(|| format!("is an ONNX file that ends at byte {length}, before its graph"))?;
     let graph: GraphProto = reader.decode(graph, "the graph");
-    if graph.nodes.len() > MAX_OPS {
-        return Err(format!("has more than {MAX_OPS} ops, which is the limit"));
-    }
+    within_limit(graph.nodes.len())?;
     reader.opset = default_opset(&header.opset_import);
     reader.describe(&header, &graph);
     reader.define_functions(&header.functions);

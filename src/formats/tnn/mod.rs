@@ -15,7 +15,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::layer_list::{self, Blobs, file_name, has_extension, ports};
-use super::{Format, Source};
+use super::{Format, Source, within_limit};
 use crate::model::{Builder, Constant, DType, FileId, GraphId, Label, Model, Op, OpId, Port, Problem, TensorId};
 use diagnosis::Diagnosis;
 use lower::{Layer, Origin};
@@ -42,6 +42,7 @@ fn graph_candidates(weights: &Path) -> Vec<PathBuf> {
 
 fn read(source: &Source) -> Result<Model, String> {
     let text = proto::without_quotes(&source.text());
+    within_limit(text.matches(',').count().saturating_sub(5))?;
     let proto = proto::parse(&text)?;
     let mut builder = Builder::new(FORMAT.id);
     let revision = if proto.magic == NEW_MAGIC { 2 } else { 1 };

@@ -6,6 +6,9 @@ use crate::model::{
 use crate::shapes::step::{Rule, Step, Stop};
 use crate::shapes::{Axis, Dim, Info, Reason, Role, Shape, Side};
 
+/// The height of a line of text, about the smallest image that models are fed.
+const SMALL_IMAGE: i64 = 32;
+
 /// A tensor's axes by what they are to a window.
 struct Image {
     batch: Option<Axis>,
@@ -203,7 +206,10 @@ fn slide(step: &mut Step, input: &Operand, spatial: &[Axis], kernel: &[Dim], win
         let size = match window.rounding {
             Rounding::Floor => room.floor_div(&stride) + 1,
             Rounding::TowardZero if room.int().is_some() => room.trunc_div(&stride) + 1,
-            // The two differ only for an input smaller than the window, which is not worth a longer formula.
+            // The two differ only for an input smaller than the window, so only a plausible one earns a longer formula.
+            Rounding::TowardZero if room.evaluate(&|_| Some(SMALL_IMAGE)).is_some_and(|room| room < 0) => {
+                (room.floor_div(&stride) + 1).greater(&Dim::ONE)
+            }
             Rounding::TowardZero => room.floor_div(&stride) + 1,
             Rounding::Ceil => room.ceil_div(&stride) + 1,
             Rounding::CeilInside => (room.ceil_div(&stride) + 1).lesser(&(&axis.size + before).ceil_div(&stride)),

@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::json::{Block, Definition, PirOp, ValueType};
 use super::lower::{self, Dialect};
 use super::{assemble, params};
-use crate::formats::Source;
+use crate::formats::{Source, within_limit};
 use crate::model::{
     Builder, Call, Constant, Container, GraphId, Label, Lowering, Model, Op, Operand, Plan, Port, Problem, Semantics,
     TensorId, Unary, Version,
@@ -39,7 +39,10 @@ pub fn recognise(bytes: &[u8]) -> bool {
 }
 
 pub fn read(source: &Source) -> Result<Model, String> {
-    let (block, error) = json::parse(&source.text());
+    let text = source.text();
+    // Every op has a list of results.
+    within_limit(text.matches("\"O\"").count())?;
+    let (block, error) = json::parse(&text);
     if block.ops.is_empty() {
         return Err(error.map_or("is a PIR program with no ops".into(), |error| format!("is damaged PIR: {error}")));
     }

@@ -10,8 +10,9 @@ use prost::encoding::decode_varint;
 use super::desc::{self, Block, Kind, OpDesc, Var};
 use super::lower::{self, Dialect};
 use super::{assemble, params};
+use crate::formats::within_limit;
 use crate::formats::{Source, protobuf};
-use crate::model::{AttributeValue, Builder, MAX_OPS, Model, Problem, Version};
+use crate::model::{AttributeValue, Builder, Model, Problem, Version};
 
 /// A program starts with block 0: its index, its parent's, and then a variable or an op.
 pub fn recognise(bytes: &[u8]) -> bool {
@@ -107,9 +108,7 @@ impl Reader<'_> {
                 }
                 _ => {}
             }
-            if self.ops > MAX_OPS {
-                return Err(format!("has more than {MAX_OPS} ops, which is the limit"));
-            }
+            within_limit(self.ops)?;
         }
         Ok(block)
     }
