@@ -154,7 +154,10 @@ impl Valid {
             (_, [first, .., last], Some(gap)) if last + gap > TRIED => {
                 format!("{name} must be {} more than a multiple of {gap}", first % gap)
             }
-            _ => format!("only some values of {name} work, such as {}", self.sizes.iter().take(3).join(", ")),
+            _ => {
+                let round_first = self.sizes.iter().sorted_by_key(|&&size| (size % 32 != 0, size < 32, size));
+                format!("only some values of {name} work, such as {}", round_first.take(3).sorted().join(", "))
+            }
         }
     }
 }

@@ -42,6 +42,8 @@ pub enum Rounding {
     Floor,
     /// As `Floor`, but a window that overhangs the whole input by less than the stride still counts once.
     TowardZero,
+    /// As `Floor`, and the op is refused unless one whole window fits.
+    Whole,
     Ceil,
     /// As `Ceil`, but a window that would start in the end padding is dropped.
     CeilInside,

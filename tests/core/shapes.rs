@@ -65,6 +65,18 @@ fn a_ceiling_window_does_not_start_in_the_padding() {
 }
 
 #[test]
+fn a_window_larger_than_its_input_follows_the_runtime() {
+    let pooled = |rounding| {
+        let window = Window { kernel: vec![3], strides: vec![3], rounding, ..Window::default() };
+        shape_of(
+            "1 1 2",
+            Semantics::from(Pool { input: X, extent: PoolExtent::Window(window), channels: Channels::First }),
+        )
+    };
+    assert_eq!([pooled(Rounding::TowardZero), pooled(Rounding::Whole)], ["[1, 1, 1]", "?"]);
+}
+
+#[test]
 fn each_alignment_places_a_vector_its_own_way() {
     let stretched = |align, vector| {
         let (analysis, _) = analyse(&[], |s| {

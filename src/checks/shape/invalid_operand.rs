@@ -13,6 +13,7 @@ pub static RULE: Rule = Rule {
         "Invalid attribute perm",
         "does not align with rank of input data",
         "indices element out of data bounds",
+        "Invalid input shape",
     ],
     check,
 };

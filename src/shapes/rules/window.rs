@@ -204,7 +204,7 @@ fn slide(step: &mut Step, input: &Operand, spatial: &[Axis], kernel: &[Dim], win
         let Some((before, after)) = padding else { return Ok(axis.resized(axis.size.ceil_div(&stride))) };
         let room = &axis.size + before + after - &reach;
         let size = match window.rounding {
-            Rounding::Floor => room.floor_div(&stride) + 1,
+            Rounding::Floor | Rounding::Whole => room.floor_div(&stride) + 1,
             Rounding::TowardZero if room.int().is_some() => room.trunc_div(&stride) + 1,
             // The two differ only for an input smaller than the window, so only a plausible one earns a longer formula.
             Rounding::TowardZero if room.evaluate(&|_| Some(SMALL_IMAGE)).is_some_and(|room| room < 0) => {
@@ -218,7 +218,7 @@ fn slide(step: &mut Step, input: &Operand, spatial: &[Axis], kernel: &[Dim], win
             return Ok(axis.resized(size.int().map_or(size, |size| size.max(0).into())));
         }
         // Runtimes that divide towards zero fit one window where the overhang is below the stride; others refuse.
-        if (&room + &stride).is_at_least(1) {
+        if window.rounding != Rounding::Whole && (&room + &stride).is_at_least(1) {
             return Ok(axis.resized(Dim::UNKNOWN));
         }
         let detail = format!("the window spans {reach}, but the padded input has only {} there", &room + &reach);

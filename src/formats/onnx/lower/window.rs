@@ -119,7 +119,7 @@ fn window(node: &Node) -> Window {
         _ => Padding::Explicit(befores.iter().copied().zip(afters.iter().copied()).collect()),
     };
     let [kernel, strides, dilations] = ["kernel_shape", "strides", "dilations"].map(|name| node.ints(name).to_vec());
-    Window { kernel, strides, dilations, padding, rounding: Rounding::Floor }
+    Window { kernel, strides, dilations, padding, rounding: Rounding::Whole }
 }
 
 fn convolution(node: &Node, [filter, bias]: [usize; 2], dtype: Type) -> Conv {
