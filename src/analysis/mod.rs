@@ -58,7 +58,7 @@ impl Analysis {
         options.sizes.check(&model)?;
         let target = Target::resolve(options.target.as_deref(), &model)?;
         let shapes = shapes::infer(&model, &options.sizes);
-        let open_shapes = || shapes::infer(&model, &options.sizes.reopened(&model));
+        let open_shapes = || shapes::infer(&model, &options.sizes.reopened(&model, &shapes));
         let findings =
             checks::run(&Context::new(&model, &shapes, &options.sizes, target, open_shapes), &options.allowed);
         let mut by_op: Vec<_> = (0..findings.len()).collect();

@@ -120,10 +120,9 @@ impl<'a> Context<'a> {
             };
             let sides: Vec<_> = conflict.sides.iter().map(|side| (side.tensor, &side.axis)).collect();
             if self.trace(&mut finding, &sides)
-                && !self.sizes.is_empty()
                 && let Some(advice) = self.constraints().advice_for(op)
             {
-                finding.help = format!("{advice} To lift that limit, {}", lower_first(&finding.help));
+                finding.help = format!("{} {advice}", finding.help);
             }
             finding
         };
@@ -141,18 +140,10 @@ impl<'a> Context<'a> {
         true
     }
 
-    /// What the model's ops require of the inputs' sizes.
-    pub(super) fn constraints(&self) -> &Constraints {
-        self.constraints.get_or_init(|| {
-            let open = if self.sizes.is_empty() { self.shapes } else { &*self.open_shapes };
-            Constraints::new(self.model, open, self.shapes)
-        })
+    /// What the model's ops require of the sizes that were entered, or that a conflict goes back to.
+    fn constraints(&self) -> &Constraints {
+        self.constraints.get_or_init(|| Constraints::new(self.model, &self.open_shapes, self.shapes))
     }
-}
-
-fn lower_first(sentence: &str) -> String {
-    let mut letters = sentence.chars();
-    letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
 }
 
 /// `axis 2 (height)`, or `axes 2 (height) and 3 (width)`.

@@ -1,6 +1,6 @@
 //! Which input sizes work: the equalities that ops need, solved by trying values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -19,6 +19,8 @@ pub struct Constraints {
     needs: BTreeMap<Arc<Symbol>, Vec<(OpId, [Dim; 2])>>,
     /// The size entered for each symbol that has one.
     entered: BTreeMap<u32, i64>,
+    /// The symbols that stand for a size which the file fixes and the user has left alone.
+    fixed: BTreeSet<u32>,
 }
 
 /// The sizes of one symbol that work.
@@ -49,7 +51,13 @@ impl Constraints {
             }
             SymbolSource::Fresh(_) => None,
         };
-        Self { entered: needs.keys().filter_map(entered).collect(), needs }
+        let is_fixed = |symbol: &&Arc<Symbol>| {
+            let SymbolSource::Input { tensor, axis } = symbol.source else { return false };
+            let declared = model[tensor].shape.as_ref().and_then(|shape| shape.get(axis)?.fixed());
+            entered(symbol).is_some_and(|(_, size)| Some(size) == declared)
+        };
+        let fixed = needs.keys().filter(is_fixed).map(|symbol| symbol.number).collect();
+        Self { entered: needs.keys().filter_map(entered).collect(), fixed, needs }
     }
 
     /// Each symbol of which only some sizes work, whatever the others are.
@@ -67,7 +75,9 @@ impl Constraints {
         let advise = |(symbol, _): (&Arc<Symbol>, _)| {
             let entered = value_of(symbol)?;
             let valid = self.valid(symbol, &value_of).or_else(|| self.multiples(symbol))?;
-            if valid.sizes.binary_search(&entered).is_ok() {
+            // That a misplaced bias would fit at one other width is no reason to change a width that the file fixes.
+            let is_coincidence = self.fixed.contains(&symbol.number) && valid.step().is_none();
+            if is_coincidence || valid.sizes.binary_search(&entered).is_ok() {
                 return None;
             }
             let step = valid.step().unwrap_or(1);
@@ -81,7 +91,7 @@ impl Constraints {
             Some(format!("{}{nearest}", valid.requirement()))
         };
         let advice = involved.filter_map(advise).take(3).join(". Also, ");
-        (!advice.is_empty()).then(|| format!("With this model, {advice}."))
+        (!advice.is_empty()).then(|| format!("As the model stands, {advice}."))
     }
 
     /// Where a height and a width are needed in one product, neither can be solved while the other is open or wrong.

@@ -7,8 +7,11 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Axis, Dim, Role, Shape, Symbol, SymbolSource, Unknown};
+use super::{Axis, Dim, Inference, Role, Shape, Symbol, SymbolSource, Unknown};
 use crate::model::{DeclaredDim, Layout, MAX_RANK, Model, TensorId};
+
+/// Following a size back takes as long as its history, so only the first few conflicts are.
+const MAX_BLAMED: usize = 64;
 
 /// Sizes entered by the user.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,13 +82,19 @@ impl InputSizes {
         Ok(())
     }
 
-    /// The same inputs with a symbol wherever these sizes say more than the file does.
-    pub fn reopened(&self, model: &Model) -> Self {
+    /// The same inputs with a symbol wherever these sizes say more than the file does, and for each size that a
+    /// conflict in `inferred` goes back to.
+    pub fn reopened(&self, model: &Model, inferred: &Inference) -> Self {
+        let sides = model.op_ids().filter_map(|op| inferred[op].conflict.as_ref()).flat_map(|conflict| &conflict.sides);
+        let roots =
+            sides.take(MAX_BLAMED).filter_map(|side| inferred.history(&side.axis).last()).map(|id| inferred.origin(id));
+        let blamed: FxHashSet<_> = roots.map(|root| (root.tensor, root.axis)).collect();
         let reopen = |input: TensorId| {
-            let tensor = &model[input];
-            let declared = |axis: usize| tensor.shape.as_ref()?.get(axis)?.fixed();
-            let sizes = self.inputs.get(&tensor.name)?.iter().enumerate();
-            Some((tensor.name.clone(), sizes.map(|(axis, &size)| size.filter(|_| size == declared(axis))).collect()))
+            let declared = |axis: usize| model[input].shape.as_ref()?.get(axis)?.fixed();
+            let kept = |(axis, size): (usize, &Dim)| {
+                size.int().filter(|&size| Some(size) == declared(axis) && !blamed.contains(&(input, axis)))
+            };
+            Some((model[input].name.clone(), inferred[input].shape.as_ref()?.sizes().enumerate().map(kept).collect()))
         };
         Self { inputs: model.inputs().filter_map(reopen).collect(), dims: BTreeMap::new() }
     }

@@ -54,6 +54,7 @@ fn many_files_end_with_one_summary_and_a_bad_one_does_not_stop_the_rest() {
 fn findings_as_json_name_the_rule_and_the_op() {
     let finding = &json(&["check", "--format", "json", BROADCAST_FAULT])["models"][0]["findings"][0];
     assert_eq!((finding["rule"].as_str(), finding["severity"].as_str()), (Some("broadcast-mismatch"), Some("error")));
+    assert!(finding["help"].as_str().unwrap().contains("nearest are 96 and 104"), "{finding}");
     assert!(finding["op"].is_string() && finding["outputs"][0].is_string());
 }
 

@@ -56,7 +56,7 @@ fn help(context: &Context, fact: &BroadcastFact, conflict: &Conflict) -> String 
         return format!("Expand {name} to {} first, or convert again so that a broadcasting op is used.", large.shape);
     }
     if have_diverged(context, conflict) {
-        return "Make the two branches round alike: resize one to the other's size, or match their strides and padding.".into();
+        return "Resize one branch to the other's size, or match their strides and padding.".into();
     }
     // Where would the smaller operand's sizes fit, in order? Channels are the likeliest place.
     let mut fitted = vec![1.into(); large.shape.len()];

@@ -1,5 +1,6 @@
 //! The `size-locked` rule.
 
+use crate::checks::valid_sizes::Constraints;
 use crate::checks::{Context, Finding, Rule};
 use crate::model::{OpId, Operand, Semantics, Severity};
 use crate::shapes::{Axis, Role, SymbolSource};
@@ -21,7 +22,7 @@ fn check(context: &Context) -> Vec<Finding> {
     if !context.sizes.is_empty() {
         return findings;
     }
-    for valid in context.constraints().restricted() {
+    for valid in Constraints::new(context.model, context.shapes, context.shapes).restricted() {
         let SymbolSource::Input { tensor, .. } = valid.symbol.source else { continue };
         let (name, input) = (&valid.symbol.name, context.quoted(tensor));
         let (severity, help) = match valid.only() {
