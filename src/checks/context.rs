@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::valid_sizes::Constraints;
 use super::{Finding, Rule, cause};
-use crate::model::{Clash, Model, OpId, ProblemKind, Semantics, Severity, TensorId};
+use crate::model::{Clash, Model, OpId, Problem, ProblemKind, Semantics, Severity, TensorId};
 use crate::shapes::{AxesFact, Axis, BroadcastFact, Conflict, Inference, InputSizes, Shape};
 use crate::targets::Target;
 
@@ -20,9 +20,34 @@ pub struct Context<'a> {
     pub shapes: &'a Inference,
     pub sizes: &'a InputSizes,
     pub target: Target,
+    noted: Noted<'a>,
     open_shapes: Deferred<'a, Inference>,
     constraints: OnceCell<Constraints>,
     traces: Cell<usize>,
+}
+
+/// The few ops that most rules look at, gathered in one pass over a model that may not fit in the cache.
+#[derive(Default)]
+struct Noted<'a> {
+    broadcasts: Vec<(OpId, &'a BroadcastFact)>,
+    axes: Vec<(OpId, &'a AxesFact)>,
+    conflicts: Vec<(OpId, &'a Conflict)>,
+    problems: Vec<(Option<OpId>, &'a Problem)>,
+}
+
+impl<'a> Noted<'a> {
+    fn new(model: &'a Model, shapes: &'a Inference) -> Self {
+        let mut noted =
+            Self { problems: model.problems.iter().map(|problem| (problem.op, problem)).collect(), ..Self::default() };
+        for op in model.op_ids() {
+            noted.broadcasts.extend(shapes[op].broadcast.as_deref().map(|fact| (op, fact)));
+            noted.axes.extend(shapes[op].axes.as_deref().map(|fact| (op, fact)));
+            noted.conflicts.extend(shapes[op].conflict.as_deref().map(|conflict| (op, conflict)));
+            let problems = shapes.plan(model, op).into_iter().flat_map(|plan| &plan.problems);
+            noted.problems.extend(problems.map(|problem| (Some(op), problem)));
+        }
+        noted
+    }
 }
 
 impl<'a> Context<'a> {
@@ -35,7 +60,17 @@ impl<'a> Context<'a> {
         open_shapes: impl FnOnce() -> Inference + 'a,
     ) -> Self {
         let (constraints, traces) = Default::default();
-        Self { model, shapes, sizes, target, open_shapes: LazyCell::new(Box::new(open_shapes)), constraints, traces }
+        let noted = Noted::new(model, shapes);
+        Self {
+            model,
+            shapes,
+            sizes,
+            target,
+            noted,
+            open_shapes: LazyCell::new(Box::new(open_shapes)),
+            constraints,
+            traces,
+        }
     }
 
     pub fn steps(&self, op: OpId) -> &'a [Semantics] {
@@ -46,14 +81,12 @@ impl<'a> Context<'a> {
         self.shapes[tensor].shape.as_ref()
     }
 
-    pub fn broadcasts(&self) -> impl Iterator<Item = (OpId, &'a BroadcastFact)> + use<'a> {
-        let shapes = self.shapes;
-        self.model.op_ids().filter_map(move |op| Some((op, shapes[op].broadcast.as_deref()?)))
+    pub fn broadcasts(&self) -> impl Iterator<Item = (OpId, &'a BroadcastFact)> {
+        self.noted.broadcasts.iter().copied()
     }
 
-    pub fn axes(&self) -> impl Iterator<Item = (OpId, &'a AxesFact)> + use<'a> {
-        let shapes = self.shapes;
-        self.model.op_ids().filter_map(move |op| Some((op, shapes[op].axes.as_deref()?)))
+    pub fn axes(&self) -> impl Iterator<Item = (OpId, &'a AxesFact)> {
+        self.noted.axes.iter().copied()
     }
 
     /// Whether part of the file could not be read.
@@ -91,10 +124,7 @@ impl<'a> Context<'a> {
 
     /// The problems of this kind that the reader met, as findings of `rule`.
     pub fn problems(&self, rule: &'static Rule, kind: ProblemKind) -> Vec<Finding> {
-        let of_file = self.model.problems.iter().map(|problem| (problem.op, problem));
-        let plans = self.model.op_ids().filter_map(|op| Some((op, self.shapes.plan(self.model, op)?)));
-        let of_ops = plans.flat_map(|(op, plan)| plan.problems.iter().map(move |problem| (Some(op), problem)));
-        let of_kind = of_file.chain(of_ops).filter(|(_, problem)| problem.kind == kind);
+        let of_kind = self.noted.problems.iter().copied().filter(|(_, problem)| problem.kind == kind);
         of_kind.map(|(op, problem)| Finding::new(rule, problem.severity, op, &problem.message, &problem.help)).collect()
     }
 
@@ -105,7 +135,7 @@ impl<'a> Context<'a> {
         clash: Clash,
         describe: impl Fn(OpId, &Conflict) -> (String, String),
     ) -> Vec<Finding> {
-        let conflicts = self.model.op_ids().filter_map(|op| Some((op, self.shapes[op].conflict.as_deref()?)));
+        let conflicts = self.noted.conflicts.iter().copied();
         let finding = |(op, conflict): (OpId, &Conflict)| {
             let (predicate, help) = describe(op, conflict);
             let mut finding = match conflict.is_peculiar {
