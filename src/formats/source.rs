@@ -28,7 +28,10 @@ impl Source {
         let bytes = if metadata.len() < MAP_FROM_BYTES {
             Bytes::from(std::fs::read(path)?)
         } else {
-            Bytes::from_owner(map(&File::open(path)?)?)
+            // SAFETY: the map is read-only and is dropped once parsing ends. Another process can still truncate the
+            // file within those milliseconds; no portable call rules that out.
+            #[allow(unsafe_code, reason = "mapping is the only way to skip gigabytes of weights for free")]
+            Bytes::from_owner(unsafe { memmap2::Mmap::map(&File::open(path)?) }?)
         };
         let file = WeightFile { path: path.to_owned(), length: bytes.len() as u64, modified: metadata.modified().ok() };
         Ok(Self { file, bytes })
@@ -102,15 +105,4 @@ impl Source {
             Err(outside())
         }
     }
-}
-
-#[allow(unsafe_code, reason = "mapping is the only way to skip gigabytes of weights for free")]
-fn map(file: &File) -> io::Result<memmap2::Mmap> {
-    // SAFETY: the map is read-only and is dropped once parsing ends. Another process can still truncate the file
-    // within those milliseconds; no portable call rules that out.
-    let map = unsafe { memmap2::Mmap::map(file) }?;
-    // Otherwise reading each weight's header maps the 2 MiB around it. It is only a hint, so it may fail.
-    #[cfg(target_os = "linux")]
-    let _ = map.advise(memmap2::Advice::NoHugePage);
-    Ok(map)
 }
