@@ -74,7 +74,8 @@ impl Request {
         if let Some(previous) = self.previous.as_ref().filter(|previous| previous.refuse_damage)
             && let (None, Some(problem)) = (damage(previous.scene.model()), damage(&model))
         {
-            return Err(format!("{} Reload (F5) shows what can be read.", problem.message));
+            let first_sentence = problem.message.split(". ").next().unwrap_or_default().trim_end_matches('.');
+            return Err(format!("{first_sentence}. Reload (F5) shows what can be read."));
         }
 
         progress.reach(ANALYSING)?;
