@@ -21,6 +21,7 @@ use std::path::{Path, PathBuf};
 use crate::model::{DType, DeclaredDim, MAX_OPS, Model, OpId, TensorId};
 
 pub use source::Source;
+use source::{file_name, has_extension};
 
 /// Every format, those with the surest signature first.
 #[rustfmt::skip]

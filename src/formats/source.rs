@@ -79,7 +79,7 @@ impl Source {
         }
     }
 
-    /// The file with the same stem as `path` and this extension, in whichever case it is spelt.
+    /// The file with the same stem as `path` and this extension, in lower or upper case.
     pub fn companion(path: &Path, extension: &str) -> Option<PathBuf> {
         [extension.to_owned(), extension.to_uppercase()]
             .iter()
@@ -105,4 +105,12 @@ impl Source {
             Err(outside())
         }
     }
+}
+
+pub(super) fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub(super) fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }

@@ -87,7 +87,7 @@ impl Target {
         family.runtimes_for(format).map(move |runtime| Self { family, runtime, release: None, chosen: true })
     }
 
-    /// This runtime at each release worth offering, oldest first. Empty where its limits do not change.
+    /// This runtime at each release worth offering, oldest first. Empty for a runtime without versions.
     pub fn releases(self) -> impl DoubleEndedIterator<Item = Self> {
         self.runtime.versions.iter().map(move |&release| Self { release: Some(release), ..self })
     }

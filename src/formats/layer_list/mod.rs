@@ -3,8 +3,6 @@
 mod params;
 mod planning;
 
-use std::path::Path;
-
 use rustc_hash::FxHashMap;
 
 pub(super) use params::{Field, Kind, Params};
@@ -67,14 +65,6 @@ pub(super) fn ports(roles: &'static str, tensors: impl IntoIterator<Item = Tenso
 /// The number of elements; None if a size is negative or the product overflows.
 pub(super) fn element_count(sizes: &[i64]) -> Option<i64> {
     sizes.iter().try_fold(1i64, |count, &size| count.checked_mul(size).filter(|_| size >= 0))
-}
-
-pub(super) fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-pub(super) fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 pub(super) fn weights_problem(severity: Severity, message: String, help: impl Into<String>) -> Problem {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::arrays::Array;
 use super::param::Line;
-use crate::formats::Source;
-use crate::formats::layer_list::{Cursor, element_count, file_name, weights_problem};
+use crate::formats::layer_list::{Cursor, element_count, weights_problem};
+use crate::formats::{Source, file_name};
 use crate::model::{Constant, DType, FileId, OpId, Problem, Quantization, Severity};
 
 const FLOAT32_TAGS: [i32; 2] = [0, 0x0002_C056];

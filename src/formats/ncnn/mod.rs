@@ -16,8 +16,8 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::layer_list::{self, Blobs, Params, file_name, has_extension, ports, weights_problem};
-use super::{Format, Source, within_limit};
+use super::layer_list::{self, Blobs, Params, ports, weights_problem};
+use super::{Format, Source, file_name, has_extension, within_limit};
 use crate::model::*;
 use arrays::Array;
 use declared::Declared;

@@ -8,13 +8,13 @@ use prost::Message;
 use super::desc;
 use super::program::proto::TensorDesc;
 use super::weights::{Audit, Weight};
-use crate::formats::Source;
+use crate::formats::{Source, file_name, has_extension};
 use crate::model::{Builder, Constant, FileId, Model, TensorId};
 
 /// One tensor, as stored.
 struct Record<'a> {
-    pub desc: TensorDesc,
-    pub data: &'a [u8],
+    desc: TensorDesc,
+    data: &'a [u8],
 }
 
 /// Splits off the next `length` bytes.
@@ -35,7 +35,7 @@ fn header(rest: &mut &[u8]) -> Option<TensorDesc> {
 }
 
 impl<'a> Record<'a> {
-    pub fn read(rest: &mut &'a [u8]) -> Option<Self> {
+    fn read(rest: &mut &'a [u8]) -> Option<Self> {
         let desc = header(rest)?;
         let length = Weight::byte_length(desc::dtype(desc.data_type)?, &desc.dims)?;
         Some(Self { data: take(rest, length)?, desc })
@@ -58,7 +58,6 @@ fn renamed(path: &Path, from: &str, to: &str) -> Option<PathBuf> {
 }
 
 pub fn graph_candidates(path: &Path) -> Vec<PathBuf> {
-    let has_extension = |path: &Path, name| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(name));
     let path = if has_extension(path, "info") { &path.with_extension("") } else { path };
     if has_extension(path, "pdiparams") {
         ["pdmodel", "json"].iter().filter_map(|extension| Source::companion(path, extension)).collect()
@@ -94,13 +93,13 @@ pub fn attach(builder: &mut Builder, graph: &Source, weights: &[TensorId]) {
 }
 
 fn attach_combined(builder: &mut Builder, path: &Path, weights: &[TensorId]) {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = file_name(path);
     let mut audit = Audit::new(&name, weights.len());
     let source = match Source::open(path) {
         Ok(source) => source,
         Err(error) => return audit.report_unreadable(builder, &error.to_string()),
     };
-    builder.add_property("Weights", &*name);
+    builder.add_property("Weights", name);
     let file = builder.add_file(source.weight_file());
     let mut rest = &source.bytes()[..];
     for (position, &tensor) in weights.iter().enumerate() {
@@ -134,8 +133,7 @@ fn attach_separate(builder: &mut Builder, graph: &Source, weights: &[TensorId]) 
         }
     }
     if found == 0 {
-        let expected = path_for(graph.path());
-        return Audit::report_no_file(builder, &expected.file_name().unwrap_or_default().to_string_lossy());
+        return Audit::report_no_file(builder, &file_name(&path_for(graph.path())));
     }
     builder.add_property("Weights", "one file for each");
     audit.report(builder);

@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::layer_list::{self, Blobs, file_name, has_extension, ports};
-use super::{Format, Source, within_limit};
+use super::layer_list::{self, Blobs, ports};
+use super::{Format, Source, file_name, has_extension, within_limit};
 use crate::model::{Builder, Constant, DType, FileId, GraphId, Label, Model, Op, OpId, Port, Problem, TensorId};
 use diagnosis::Diagnosis;
 use lower::{Layer, Origin};

@@ -10,8 +10,7 @@ use prost::encoding::decode_varint;
 use super::desc::{self, Block, Kind, OpDesc, Var};
 use super::lower::{self, Dialect};
 use super::{assemble, params};
-use crate::formats::within_limit;
-use crate::formats::{Source, protobuf};
+use crate::formats::{Source, protobuf, within_limit};
 use crate::model::{AttributeValue, Builder, Model, Problem, Version};
 
 /// A program starts with block 0: its index, its parent's, and then a variable or an op.

@@ -128,6 +128,7 @@ pub struct VarType {
 pub struct Dense {
     #[prost(message, required, tag = "1")]
     pub tensor: TensorDesc,
+    /// Never read, but a cut must write it back.
     #[prost(int32, tag = "2")]
     pub lod_level: i32,
 }
