@@ -1,7 +1,8 @@
-//! The meaning of the TensorFlow ops that both TFLite and MNN inherit.
+//! The meaning of the TensorFlow ops that other formats inherit.
 
 use crate::model::{DType, MAX_RANK, Operand, Output, Part, Plan, Semantics, Size, SliceMasks, Type};
 
+/// The axis counts in the result, which has one more than the indices.
 pub fn one_hot(dtype: impl Into<Type>, indices: Operand, depth: Size, axis: i64) -> Output {
     let split = if axis < 0 { Some(axis + 1).filter(|&split| split != 0) } else { Some(axis) };
     let after = split.map(|split| Part::Span(indices.clone(), split, None));

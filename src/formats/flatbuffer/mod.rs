@@ -73,7 +73,7 @@ impl<'a> Buffer<'a> {
     }
 
     /// Whether the work limit is spent, after which every table and vector reads as absent.
-    pub fn is_exhausted(&self) -> bool {
+    fn is_exhausted(&self) -> bool {
         self.work_left.get() == 0
     }
 
@@ -201,11 +201,6 @@ impl<'a> Table<'a> {
     /// Where the table starts in the file.
     pub fn position(self) -> usize {
         self.position
-    }
-
-    /// How many slots the writer knew of, at least.
-    pub fn slot_count(self) -> usize {
-        self.slots.len() / 2
     }
 
     fn locate(self, slot: usize) -> Option<usize> {

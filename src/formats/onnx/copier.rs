@@ -157,14 +157,16 @@ impl<'a> Copier<'a> {
         let end = usize::try_from(length).ok().and_then(|length| offset.checked_add(length));
         let end =
             end.filter(|&end| data.try_reserve(end - data.len()).is_ok() && (is_external || end < i32::MAX as usize));
-        data.resize(end.ok_or_else(|| failure("it is too large".into()))?, 0);
+        let end = end.ok_or_else(|| failure("it is too large".into()))?;
+        data.resize(offset, 0);
         if !strip || small {
-            match read_external(self.source, &tensor, &mut data[offset..]) {
+            match read_external(self.source, &tensor, length, data) {
                 // A model can be stripped without its weights, though not without its shape constants.
                 Err(_) if strip && dtype.is_float() => {}
                 result => result.map_err(failure)?,
             }
         }
+        data.resize(end, 0);
         if stays_external {
             let entries =
                 [("location", self.data_name.clone()), ("offset", offset.to_string()), ("length", length.to_string())];
@@ -178,8 +180,9 @@ impl<'a> Copier<'a> {
     }
 }
 
-fn read_external(source: &Source, tensor: &TensorProto, data: &mut [u8]) -> Result<(), String> {
+fn read_external(source: &Source, tensor: &TensorProto, length: u64, data: &mut Vec<u8>) -> Result<(), String> {
     let (location, offset) = tensor.external_place()?;
     let name = text(location);
-    read_at(&source.inside_folder(&name)?, offset, data).map_err(|error| format!("\"{name}\" cannot be read: {error}"))
+    read_at(&source.inside_folder(&name)?, offset, length, data)
+        .map_err(|error| format!("\"{name}\" cannot be read: {error}"))
 }

@@ -32,15 +32,16 @@ enum State {
     Refused(String),
 }
 
-/// Fills `data` from a place in a weights file.
-pub fn read_at(path: &Path, offset: u64, data: &mut [u8]) -> io::Result<()> {
+/// Appends a part of a weights file to `data`, which grows only by what the file really holds.
+pub fn read_at(path: &Path, offset: u64, length: u64, data: &mut Vec<u8>) -> io::Result<()> {
     // Opening a pipe would block.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
     let mut file = File::open(path)?;
     file.seek(SeekFrom::Start(offset))?;
-    file.read_exact(data)
+    let count = file.take(length).read_to_end(data)?;
+    if count as u64 == length { Ok(()) } else { Err(io::Error::other("it is too short")) }
 }
 
 impl TensorProto {
@@ -80,8 +81,8 @@ impl Reader<'_> {
                 if !is_small(dtype, length) {
                     return Ok(Constant::Stored(Extent { file, offset, length }));
                 }
-                let mut data = vec![0; length as usize];
-                read_at(&self.model[file].path, offset, &mut data)
+                let mut data = Vec::new();
+                read_at(&self.model[file].path, offset, length, &mut data)
                     .map_err(|error| format!("\"{}\" cannot be read: {error}", external.name))?;
                 Ok(Constant::Inline(data.into()))
             }

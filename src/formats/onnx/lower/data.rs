@@ -1,6 +1,7 @@
 //! Ops that rearrange, select or create elements.
 
 use super::*;
+use crate::formats::tensorflow;
 use Operand::{Absent, Input, Int};
 
 pub fn lower(node: &Node) -> Lowered {
@@ -85,15 +86,7 @@ pub fn lower(node: &Node) -> Lowered {
         "Multinomial" => {
             data(resized(node.dtype_or("dtype", DType::Int32), X, 1, node.int("sample_size").unwrap_or(1)))
         }
-        "OneHot" => {
-            let axis = node.axis(-1);
-            // The axis counts in the result, which has one more than the indices.
-            let head = if axis == -1 { whole(0) } else { before(0, axis + i64::from(axis < 0)) };
-            data(Output::new(
-                Input(2),
-                [head, value(1).into(), if axis < 0 { after(X, axis) } else { Part::Span(X, axis, None) }],
-            ))
-        }
+        "OneHot" => data(tensorflow::one_hot(Input(2), X, value(1), node.axis(-1))),
 
         "NonZero" => data(Output::new(DType::Int64, [Size::Rank(X).max(1), Size::Fresh(0)])),
         "NonMaxSuppression" => data(Output::new(DType::Int64, [Size::Fresh(0), 3.into()])),
