@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Analysis;
 use crate::model::{Lowering, TensorId};
-use crate::shapes::{Basis, Reach, Reason};
+use crate::shapes::{Basis, Reach};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
@@ -24,10 +24,7 @@ pub struct Summary {
 impl Summary {
     pub(super) fn of(Analysis { model, shapes, .. }: &Analysis) -> Self {
         let mut summary = Self { ops: model.ops.len(), ..Self::default() };
-        let is_followed = |tensor: &TensorId| {
-            let info = &shapes[*tensor];
-            info.sequence.is_none() && info.unknown.is_none_or(|unknown| unknown.reason != Reason::NotFollowed)
-        };
+        let is_followed = |tensor: &TensorId| shapes[*tensor].is_followed();
         for id in model.op_ids() {
             let (op, facts) = (&model[id], &shapes[id]);
             summary.broadcasts += usize::from(facts.stretching().is_some());

@@ -13,13 +13,13 @@ use std::ops::{AddAssign, Index};
 use itertools::Itertools;
 
 pub use amount::Amount;
-pub(crate) use parameters::is_parameter;
+pub(crate) use parameters::{MOST_PREPARATIONS, is_parameter};
 pub use table::{Breakdown, Row};
 
 use crate::analysis::Analysis;
 use crate::model::{Category, Lowering, OpId, Semantics, TensorId};
 use crate::report::counted;
-use crate::shapes::{Dependence, Dim, Reach, Reason, Role, Symbol, SymbolSource};
+use crate::shapes::{Dependence, Dim, Reach, Role, Symbol, SymbolSource};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Measure {
@@ -151,8 +151,7 @@ impl<'a> Counter<'a> {
         cost.multiply_accumulates = self.multiply_accumulates(op);
         for output in model[op].output_tensors() {
             let info = &shapes[output];
-            let is_followed = info.unknown.is_none_or(|unknown| unknown.reason != Reason::NotFollowed);
-            if info.dependence == Dependence::Values && is_followed && info.sequence.is_none() {
+            if info.dependence == Dependence::Values && info.is_followed() {
                 cost.activation_bytes += self.bytes(op, output).into();
             }
         }

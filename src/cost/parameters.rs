@@ -6,7 +6,7 @@ use crate::model::{Category, Constant, DType, OpId, TensorId};
 use crate::shapes::Dependence;
 
 /// A weight reaches its layer through a few casts, transposes or dequantisations at most.
-const MOST_PREPARATIONS: usize = 8;
+pub(crate) const MOST_PREPARATIONS: usize = 8;
 
 /// Each weight's size, with the first op that applies it to an activation.
 pub(super) fn by_reader(analysis: &Analysis) -> impl Iterator<Item = (OpId, Amount)> + '_ {

@@ -5,11 +5,10 @@ use itertools::Itertools;
 use super::kind::hash;
 use super::reading::Reading;
 use super::{A, B};
-use crate::cost::is_parameter;
+use crate::cost::{MOST_PREPARATIONS, is_parameter};
 use crate::model::{Category, Constant, DType, Model, OpId, TensorId};
 use crate::weights::{Data, Error, Proceed, Stats};
 
-const MOST_PREPARATIONS: usize = 8;
 const MOST_LISTED: u64 = 8;
 /// Twice the rounding error of float16.
 const TOLERANCE: f64 = 1e-3;

@@ -58,10 +58,8 @@ impl<'a> Reading<'a> {
 fn stand_in(Analysis { model, shapes, .. }: &Analysis, op: OpId) -> Option<Plan> {
     let Lowering::Late(choose) = &model[op].lowering else { return None };
     let form = |tensor: TensorId, rank: usize| {
-        let info = &shapes[tensor];
-        let sizes =
-            info.shape.as_ref().map_or(vec![None; rank], |shape| shape.sizes().map(|size| size.int()).collect());
-        Form { present: true, dtype: info.dtype, layout: info.layout, sizes: Some(sizes), ints: info.ints() }
+        let form = shapes[tensor].form();
+        Form { sizes: form.sizes.or_else(|| Some(vec![None; rank])), ..form }
     };
     (1..=4).rev().find_map(|rank| {
         let forms =

@@ -22,6 +22,8 @@ pub(super) struct Side<'a> {
     trial: Trial,
     /// What each sub-graph's input is given.
     arguments: FxHashMap<TensorId, TensorId>,
+    /// By tensor, which of its writer's results it is.
+    pub slots: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -78,6 +80,12 @@ impl<'a> Side<'a> {
             .iter()
             .filter_map(|graph| Some(graph.inputs.iter().rev().zip(model[graph.owner?].inputs.iter().rev())));
         let arguments = given.flatten().filter_map(|(&input, port)| Some((input, port.tensor?))).collect();
+        let mut slots = vec![0; model.tensors.len()];
+        for (slot, port) in model.ops.iter().flat_map(|op| op.outputs.iter().enumerate()).rev() {
+            if let Some(tensor) = port.tensor {
+                slots[tensor.index()] = slot;
+            }
+        }
         let trial = boundary.trials[which].clone();
         let mut side = Self {
             analysis,
@@ -87,6 +95,7 @@ impl<'a> Side<'a> {
             nodes: Vec::new(),
             trial,
             arguments,
+            slots,
         };
         let mut prints = FxHashMap::default();
         side.nodes = model.op_ids().map(|op| side.node(op, is_across, &mut prints)).collect();

@@ -35,7 +35,6 @@ pub enum ProblemKind {
     /// The op lists axes, but a flag makes it reduce everything.
     ReduceAxisEmpty,
     ResizeSize,
-    MissingTensor,
 }
 
 #[derive(Clone, Debug)]

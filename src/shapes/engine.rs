@@ -186,9 +186,7 @@ impl<'a> Engine<'a> {
     }
 
     fn form(&self, tensor: Option<TensorId>) -> Form {
-        let Some(info) = tensor.map(|tensor| &self.result[tensor]) else { return Form::default() };
-        let sizes = info.shape.as_ref().map(|shape| shape.sizes().map(Dim::int).collect());
-        Form { present: true, dtype: info.dtype, layout: info.layout, sizes, ints: info.ints() }
+        tensor.map(|tensor| self.result[tensor].form()).unwrap_or_default()
     }
 
     fn fall_back_on_declared(&mut self, id: TensorId, mut info: Info) -> Info {
@@ -229,7 +227,7 @@ impl<'a> Engine<'a> {
         self.result.tensors[id.index()] = self.settle(id, info, unknown);
     }
 
-    /// Gives each new size an origin, and a fresh symbol if it is unknown.
+    /// Gives each new size an origin, and a fresh symbol if it is unknown or negative.
     fn settle(&mut self, tensor: TensorId, mut info: Info, unknown: Unknown) -> Info {
         let is_new = |axis: &Axis| axis.derived || axis.origin.is_none() || axis.size.is_unknown();
         match &info.shape {
@@ -246,7 +244,8 @@ impl<'a> Engine<'a> {
                     if !is_new(axis) {
                         return axis.clone();
                     }
-                    let size = if axis.size.is_unknown() { self.symbols.fresh(unknown) } else { axis.size.clone() };
+                    let is_no_size = axis.size.is_unknown() || axis.size.int().is_some_and(|size| size < 0);
+                    let size = if is_no_size { self.symbols.fresh(unknown) } else { axis.size.clone() };
                     self.result.origins.push(Origin {
                         tensor,
                         axis: position,

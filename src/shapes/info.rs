@@ -7,7 +7,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{Dim, Value};
-use crate::model::{DType, Layout, Model, OpId, TensorId};
+use crate::model::{DType, Form, Layout, Model, OpId, TensorId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Info {
@@ -29,9 +29,20 @@ impl Info {
         self.shape.as_ref().map(|shape| shape.len())
     }
 
+    /// Whether it is a tensor that should have a shape: no list, map or handle, and no output for training only.
+    pub fn is_followed(&self) -> bool {
+        self.sequence.is_none() && self.unknown.is_none_or(|unknown| unknown.reason != Reason::NotFollowed)
+    }
+
     /// The elements, where all are plain integers.
     pub fn ints(&self) -> Option<Vec<i64>> {
         self.values.as_ref()?.iter().map(Value::int).collect()
+    }
+
+    /// What a late lowering may know of it.
+    pub fn form(&self) -> Form {
+        let sizes = self.shape.as_ref().map(|shape| shape.sizes().map(Dim::int).collect());
+        Form { present: true, dtype: self.dtype, layout: self.layout, sizes, ints: self.ints() }
     }
 
     /// Why the shape, or a size in it, does not follow from the inputs' sizes.

@@ -67,7 +67,8 @@ impl Comparer<'_> {
             let is_accounted_for = [A, B].iter().any(|&which| sources[which].is_some() && anchors[which].is_none());
             let results = both(|which| {
                 let Some(Place::Op(writer)) = sources[which] else { return None };
-                sides[which].model[writer].outputs.iter().position(|port| port.tensor == tensors[which])
+                let tensor = tensors[which]?;
+                (sides[which].model[tensor].producer == Some(writer)).then(|| sides[which].slots[tensor.index()])
             });
             let is_rewired = anchors[A] != anchors[B] || results[A] != results[B] || is_constant[A] != is_constant[B];
             if tensors[A].is_some() != tensors[B].is_some() || (is_rewired && !is_accounted_for) {

@@ -135,11 +135,11 @@ pub fn split(
     }
     let sides = [step.side(input, whole), step.side(sizes, &sum(&lengths).into())];
     step.agree(Clash::Concat, sides, |a, b| format!("axis {axis} has size {a}, but the parts add up to {b}"))?;
-    let mut start = 0;
+    let mut start = 0usize;
     let part = |length: Dim| {
         let values = values.as_ref().zip(length.int()).and_then(|(values, length)| {
             let from = start;
-            start += length as usize;
+            start = start.saturating_add(length as usize);
             Picks::all(&shape)?.keep(axis, from..start)?.from(values)
         });
         let mut axes = shape.to_vec();
