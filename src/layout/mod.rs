@@ -25,7 +25,7 @@ use levels::{Level, Part};
 use route::Frame;
 
 /// Which way the edges run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Direction {
     #[default]
     TopDown,

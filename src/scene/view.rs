@@ -6,6 +6,7 @@ use super::presence::Presence;
 use super::{Group, GroupId, Outline, Scene};
 use crate::layout::Direction;
 use crate::model::{GraphId, Model, OpId, TensorId};
+use crate::shapes::Place;
 
 /// Something that can be selected. An edge, an input, an output and a weight are all tensors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,6 +14,15 @@ pub enum Item {
     Op(OpId),
     Tensor(TensorId),
     Group(GroupId),
+}
+
+impl From<Place> for Item {
+    fn from(place: Place) -> Self {
+        match place {
+            Place::Op(op) => Self::Op(op),
+            Place::Tensor(tensor) => Self::Tensor(tensor),
+        }
+    }
 }
 
 impl Item {
@@ -153,8 +163,11 @@ impl View {
     /// Draws an op of folded arithmetic, with the chain from it to the op that uses the result.
     fn spell_out(&mut self, scene: &Scene, op: OpId) {
         let model = scene.model();
+        if scene.cast.presence[op.index()] == Presence::Drawn {
+            return;
+        }
         let foldable = super::presence::foldable(scene.analysis(), scene.outline(), model[op].graph);
-        if !foldable[op.index()] || scene.cast.presence[op.index()] == Presence::Drawn {
+        if !foldable[op.index()] {
             return;
         }
         let onward =

@@ -43,7 +43,5 @@ pub enum Action {
     },
     /// A passing line in the status bar.
     Notify(String),
-    /// A message that stays until it is dismissed.
-    Fail(String),
     Command(Command),
 }

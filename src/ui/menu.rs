@@ -68,7 +68,7 @@ fn recent_files(ui: &mut Ui, recent: &[RecentFile], actions: &mut Vec<Action>) {
             ui.set_width(380.0);
             for file in recent.iter().take(RECENT_SHOWN) {
                 let folder = file.path.parent().map(widgets::file_name).unwrap_or_default();
-                let row = widgets::list_row(ui, false, &widgets::file_name(&file.path), &folder);
+                let row = widgets::list_row(ui, &widgets::file_name(&file.path), &folder);
                 if row.on_hover_text(file.path.display().to_string()).clicked() {
                     actions.push(Action::Open(file.path.clone()));
                     ui.close();

@@ -1,7 +1,7 @@
 //! The desktop window.
 //!
-//! Panels draw from the state and push [`Action`]s, which are applied once the frame is built. Reading, analysis and
-//! layout run as [`task`]s, so a frame never waits for them.
+//! Panels draw from the state and push actions, which are applied once the frame is built. Reading, analysis and
+//! layout run as tasks, so a frame never waits for them.
 
 mod action;
 mod app;
@@ -12,7 +12,7 @@ mod dialog;
 mod document;
 mod help;
 mod history;
-pub mod icons;
+mod icons;
 mod inspector;
 mod load;
 mod menu;
@@ -24,16 +24,15 @@ mod settings;
 mod sidebar;
 mod start;
 mod status;
-pub mod task;
-pub mod theme;
+mod task;
+mod theme;
 mod toolbar;
-pub mod tools;
+mod tools;
 mod watch;
-pub mod widgets;
+mod widgets;
 
 use std::path::PathBuf;
 
-pub use action::{Action, Write};
 pub use app::{App, Desktop};
 
 use crate::analysis::Options;

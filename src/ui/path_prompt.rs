@@ -95,7 +95,7 @@ impl PathPrompt {
 }
 
 /// Reads a path as people paste it: perhaps quoted, perhaps starting with `~`.
-pub fn parse_typed(text: &str) -> PathBuf {
+fn parse_typed(text: &str) -> PathBuf {
     let path = Path::new(text.trim().trim_matches(['"', '\'']));
     match (path.strip_prefix("~"), dirs::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),

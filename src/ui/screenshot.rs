@@ -27,7 +27,7 @@ pub fn run(ctx: Context, app: App, mut options: eframe::NativeOptions, path: &Pa
 impl eframe::App for Shoot<'_> {
     fn ui(&mut self, ui: &mut Ui, frame: &mut eframe::Frame) {
         if self.failure.is_none() {
-            *self.failure = self.app.finish_loading().err();
+            *self.failure = self.app.finish_loading().and_then(|()| self.app.destination_check()(self.path)).err();
         }
         if self.failure.is_some() {
             return ui.send_viewport_cmd(ViewportCommand::Close);

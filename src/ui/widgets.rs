@@ -125,8 +125,8 @@ pub fn property<R>(ui: &mut Ui, name: &str, value: impl FnOnce(&mut Ui) -> R) ->
 }
 
 /// A full-width line of a list that can be clicked or reached with the keyboard.
-pub fn list_row(ui: &mut Ui, selected: bool, title: &str, aside: &str) -> Response {
-    Row { title, aside, selected, ..Row::default() }.show(ui)
+pub fn list_row(ui: &mut Ui, title: &str, aside: &str) -> Response {
+    Row { title, aside, ..Row::default() }.show(ui)
 }
 
 /// A line of a list. Its height is fixed, so lists of them can be virtual.

@@ -47,8 +47,11 @@ impl App {
                 self.ask_for_path(&title, Some(&file_name), Purpose::Save(write))
             }
             Action::Notify(text) => self.status.notify(text),
-            Action::Fail(text) => self.status.failure = Some(text),
-            other => self.document.iter_mut().zip([other]).for_each(|(document, action)| document.apply(action)),
+            other => {
+                if let Some(document) = &mut self.document {
+                    document.apply(other);
+                }
+            }
         }
     }
 

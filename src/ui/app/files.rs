@@ -73,11 +73,19 @@ impl App {
         self.ctx.request_repaint();
     }
 
-    fn save(&mut self, path: PathBuf, write: Write) {
+    /// Fails for a path that is a file of an open model.
+    pub(in crate::ui) fn destination_check(&self) -> impl Fn(&Path) -> Result<(), String> + use<> {
         let models: Vec<_> =
             self.document.iter().flat_map(Document::panes).map(|pane| pane.analysis().model.clone()).collect();
+        move |path: &Path| {
+            models.iter().try_for_each(|model| refuse_model_files(model, path)).map_err(|error| error.to_string())
+        }
+    }
+
+    fn save(&mut self, path: PathBuf, write: Write) {
+        let check = self.destination_check();
         self.saves.push(Task::staged(&self.ctx, move |_| {
-            models.iter().try_for_each(|model| refuse_model_files(model, &path)).map_err(|error| error.to_string())?;
+            check(&path)?;
             write(&path).map(|()| format!("Saved {}", path.display()))
         }));
     }

@@ -35,16 +35,10 @@ pub struct Output {
 }
 
 /// Keeps its place in the picture from one scene to the next. Make a new one for another model.
+#[derive(Default)]
 pub struct Canvas {
-    pub minimap: bool,
     steering: Steering,
     shown: Option<(Arc<Scene>, Lights)>,
-}
-
-impl Default for Canvas {
-    fn default() -> Self {
-        Self { minimap: true, steering: Steering::default(), shown: None }
-    }
 }
 
 /// The canvas's place on the screen.
@@ -120,7 +114,7 @@ impl Canvas {
         }
 
         let is_all_in_view = self.steering.area().encloses(scene.bounds());
-        let minimap = Minimap::new(scene, screen.size()).filter(|_| self.minimap && !is_all_in_view);
+        let minimap = Minimap::new(scene, screen.size()).filter(|_| !is_all_in_view);
         let mut input = input::Input { ui, response: &response, screen, scene, marks, steering: &mut self.steering };
         input.move_camera(minimap);
         let hit = input.hovered();

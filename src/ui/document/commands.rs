@@ -9,6 +9,7 @@ use crate::scene::{Focus, Folding, GroupId, Item, Reach};
 use crate::ui::action::Action;
 use crate::ui::command::{Command, State};
 use crate::ui::sidebar::Tab;
+use crate::ui::task;
 use crate::{export, report};
 
 const ZOOM_STEP: f64 = 1.25;
@@ -75,7 +76,7 @@ impl Document {
             Command::ScanWeights => self.toggle_drawer(Drawer::Weights),
             Command::Differences => self.toggle_drawer(Drawer::Differences),
             Command::StopComparing => {
-                self.other = None;
+                task::discard(self.other.take());
                 self.drawer.take_if(|drawer| *drawer == Drawer::Differences);
             }
             Command::Deselect => self.travel(|pane| pane.selected = None),

@@ -17,6 +17,7 @@ use super::load::Loaded;
 use super::pane::Pane;
 use super::settings::RecentFile;
 use super::sidebar::Sidebar;
+use super::task;
 use super::tools::{CostPanel, ScanPanel, SearchBox};
 use crate::diff;
 use crate::model::{GraphId, OpId, Severity, TensorId};
@@ -78,14 +79,19 @@ impl Document {
         self.history = History::default();
         self.highlights.picked = Arc::default();
         self.finding = None;
+        self.update_comparison(ctx);
     }
 
     pub fn compare_with(&mut self, ctx: &Context, loaded: Loaded, is_reload: bool) {
         match &mut self.other {
             Some(other) if is_reload => other.pane.replace(ctx, loaded),
             None if is_reload => {}
-            _ => (self.other, self.drawer) = (Some(Comparison::new(Pane::new(ctx, loaded))), Some(Drawer::Differences)),
+            _ => {
+                self.other.replace(Comparison::new(Pane::new(ctx, loaded))).into_iter().for_each(task::discard);
+                self.drawer = Some(Drawer::Differences);
+            }
         }
+        self.update_comparison(ctx);
     }
 
     /// Takes finished work, and starts what follows from it.

@@ -41,7 +41,7 @@ impl Page<'_> {
 
     pub fn graph_row(&mut self, ui: &mut Ui, name: &str, graph: GraphId) {
         let size = counted(self.model[graph].ops.len(), "op");
-        if widgets::list_row(ui, false, &format!("Enter {name}"), &size).clicked() {
+        if widgets::list_row(ui, &format!("Enter {name}"), &size).clicked() {
             self.actions.push(Action::Enter(graph));
         }
     }

@@ -5,7 +5,7 @@ use egui::{RichText, TextStyle, Ui};
 use super::Page;
 use crate::model::{OpId, TensorId};
 use crate::scene::Item;
-use crate::shapes::{Basis, Place};
+use crate::shapes::Basis;
 use crate::ui::action::Action;
 use crate::ui::theme::Tokens;
 use crate::ui::widgets;
@@ -36,7 +36,7 @@ impl Page<'_> {
 
     /// A full-width row that leads to an op.
     pub fn op_row(&mut self, ui: &mut Ui, op: OpId) {
-        if widgets::list_row(ui, false, self.model[op].title(), &self.model.op_label(op)).clicked() {
+        if widgets::list_row(ui, self.model[op].title(), &self.model.op_label(op)).clicked() {
             self.actions.push(Action::Reveal(Item::Op(op)));
         }
     }
@@ -127,10 +127,7 @@ impl Page<'_> {
         let (model, shapes) = (self.model, &self.analysis.shapes);
         if let Some(unknown) = shapes[tensor].why_unknown() {
             widgets::weak(ui, unknown.explain(model));
-            let item = match unknown.place {
-                Place::Op(op) => Item::Op(op),
-                Place::Tensor(tensor) => Item::Tensor(tensor),
-            };
+            let item = Item::from(unknown.place);
             if Some(item) != self.selected {
                 self.link_to(ui, "Go to where the shape was lost", item);
             }

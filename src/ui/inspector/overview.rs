@@ -116,7 +116,7 @@ impl Page<'_> {
         widgets::section(ui, "Ops");
         ui.spacing_mut().item_spacing.y = 0.0;
         widgets::capped(ui, "op types", census.op_types.iter(), |ui, (name, count)| {
-            if widgets::list_row(ui, false, name, &count.to_string()).on_hover_text("Search for these").clicked() {
+            if widgets::list_row(ui, name, &count.to_string()).on_hover_text("Search for these").clicked() {
                 self.actions.push(Action::Search(name.clone()));
             }
         });

@@ -77,7 +77,7 @@ impl Comparison {
                 change,
                 title: changed.title(models),
                 details,
-                items: changed.places.map(|place| place.map(item)),
+                items: changed.places.map(|place| place.map(Item::from)),
             }
         };
         let of_op = |word, change, which: usize, op: OpId, how: &dyn Display| {
@@ -114,13 +114,6 @@ struct Entry {
     title: String,
     details: String,
     items: [Option<Item>; 2],
-}
-
-fn item(place: Place) -> Item {
-    match place {
-        Place::Op(op) => Item::Op(op),
-        Place::Tensor(tensor) => Item::Tensor(tensor),
-    }
 }
 
 impl ComparePanel {
