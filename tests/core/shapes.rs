@@ -77,6 +77,17 @@ fn a_window_larger_than_its_input_follows_the_runtime() {
 }
 
 #[test]
+fn no_size_is_ever_negative() {
+    let crop = Semantics::Pad {
+        input: X,
+        amounts: Operand::Ints(vec![-4, -4]),
+        order: PadOrder::Pairs,
+        axes: Operand::Absent,
+    };
+    assert_eq!(shape_of("3", crop), "[n1]");
+}
+
+#[test]
 fn each_alignment_places_a_vector_its_own_way() {
     let stretched = |align, vector| {
         let (analysis, _) = analyse(&[], |s| {
