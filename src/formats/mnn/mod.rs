@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::flatbuffer::{Buffer, Catalog, Cause, DamageLog, Table};
-use super::{Format, Source};
+use super::{Format, Source, has_extension};
 use crate::model::{Builder, DType, GraphId, Layout, Model, Version};
 use graph::GraphTables;
 use store::Store;
@@ -52,8 +52,7 @@ fn converter_version(root: Table<'_>) -> Cow<'_, str> {
 }
 
 fn graph_candidates(weights: &Path) -> Vec<PathBuf> {
-    let is_weights = weights.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("weight"));
-    is_weights.then(|| weights.with_extension("")).into_iter().collect()
+    has_extension(weights, "weight").then(|| weights.with_extension("")).into_iter().collect()
 }
 
 /// The state of reading one file.

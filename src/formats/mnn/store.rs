@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use bytes::Bytes;
 
-use crate::formats::Source;
 use crate::formats::flatbuffer::{Scalar, Table};
+use crate::formats::{Source, file_name};
 use crate::model::*;
 
 const CONVERT_AGAIN: &str = "Convert the model again, and keep the .mnn and .mnn.weight of one conversion together.";
@@ -118,7 +118,7 @@ impl<'a> Store<'a> {
     }
 
     pub fn report(&self, model: &mut Builder, may_have_surplus: bool) {
-        let file = self.external_path.file_name().unwrap_or_default().to_string_lossy();
+        let file = file_name(&self.external_path);
         let problem = |severity, message, help| Problem::new(ProblemKind::WeightsMismatch, severity, message, help);
         let others =
             |count: usize| if count > 1 { format!(" {} more ops are affected.", count - 1) } else { String::new() };

@@ -11,7 +11,7 @@ use super::external::read_at;
 use super::functions::{Key, called_key, key};
 use super::numbers::byte_length;
 use super::proto::*;
-use crate::formats::Source;
+use crate::formats::{Source, file_name};
 use crate::model::{DType, MAX_NESTING};
 
 /// Each external weight starts on a page, so that runtimes can map it.
@@ -33,7 +33,7 @@ pub struct Copier<'a> {
 
 impl<'a> Copier<'a> {
     pub fn new(source: &'a Source, strip: bool, data_path: &Path) -> Self {
-        let data_name = data_path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let data_name = file_name(data_path);
         Self {
             source,
             strip,
