@@ -46,7 +46,7 @@ impl Measure {
 pub struct Cost {
     /// Elements of weights. One that several ops share counts at the first.
     pub parameters: Amount,
-    /// Of convolutions and matrix products.
+    /// Of convolutions and matrix products, also those inside recurrent layers and attention.
     pub multiply_accumulates: Amount,
     /// Of the results that depend on the inputs' values. The sum is what a run writes, not its peak memory.
     pub activation_bytes: Amount,
@@ -164,7 +164,7 @@ impl<'a> Counter<'a> {
         let is_blind = shapes[op].conflict.is_some()
             || model[op].input_tensors().chain(model[op].output(0)).any(|tensor| shapes[tensor].shape.is_none());
         let has_no_formula = match shapes.plan(model, op) {
-            Some(_) => layers().any(|step| matches!(step, Semantics::Formula { .. })),
+            Some(plan) => plan.work.is_none() && layers().any(|step| matches!(step, Semantics::Formula { .. })),
             None => true,
         };
         if is_blind && layers().next().is_some() && !has_no_formula {

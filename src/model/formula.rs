@@ -39,6 +39,18 @@ pub enum SizeOp {
 }
 
 impl Size {
+    /// The multiply-accumulates of applying each of the matrices to each of `rows` vectors.
+    pub fn products(rows: Size, matrices: impl IntoIterator<Item = Operand>) -> Self {
+        rows * matrices.into_iter().map(Self::Count).fold(Self::Fixed(0), std::ops::Add::add)
+    }
+
+    /// The multiply-accumulates of a recurrent layer on an input that starts with time and batch, in either order.
+    /// `gates` counts those of both directions.
+    pub fn recurrence(input: &Operand, gates: i64, hidden: i64) -> Self {
+        let states = Self::Dim(input.clone(), 0) * Self::Dim(input.clone(), 1) * hidden;
+        (Self::Count(input.clone()) + states) * hidden * gates
+    }
+
     pub fn ceil_div(self, other: impl Into<Size>) -> Self {
         self.combine(SizeOp::CeilDiv, other)
     }

@@ -13,7 +13,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{DType, Layout, Problem, Semantics};
+use super::{DType, Layout, Problem, Semantics, Size};
 
 /// Something a step reads. Attributes become literals, so that a rule need not care how a value was given.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,6 +60,8 @@ pub struct Plan {
     pub layout: Option<Layout>,
     /// Faults of the op that a late lowering found. Their `op` is filled in, and an error makes the outputs unknown.
     pub problems: Vec<Problem>,
+    /// The multiply-accumulates of the layers among its steps that are only formulas. None if they are not known.
+    pub work: Option<Box<Size>>,
 }
 
 impl Plan {
@@ -77,6 +79,10 @@ impl Plan {
 
     pub fn with_outputs(self, outputs: Vec<Operand>) -> Self {
         Self { outputs, ..self }
+    }
+
+    pub fn with_work(self, work: impl Into<Size>) -> Self {
+        Self { work: Some(Box::new(work.into())), ..self }
     }
 
     pub fn with_layout(self, layout: impl Into<Option<Layout>>) -> Self {

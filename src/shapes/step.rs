@@ -59,6 +59,10 @@ impl<'s, 'a> Step<'s, 'a> {
             step.dependence.take();
             step.earlier.push((results, step.first_read.take()));
         }
+        if let Some(work) = &plan.work {
+            let count = rules::size(&mut step, work).size;
+            step.facts.work.push(vec![count]);
+        }
         let mut outputs: Vec<_> = match &plan.outputs[..] {
             [] => step.earlier.pop().map(|(results, _)| results.into_iter().map(Some).collect()).unwrap_or_default(),
             listed => listed.iter().map(|output| step.get(output)).collect(),

@@ -5,6 +5,36 @@ use super::lower::{INPUT, Planner, UNSET};
 use crate::model::*;
 
 impl Planner<'_> {
+    /// The multiply-accumulates of a recurrent layer or of attention.
+    fn work(&self) -> Option<Size> {
+        let (name, params) = (self.layer.name, &self.layer.params);
+        let (rows, int) = (|input| self.size(input, 'h'), |name| Size::from(params.int(name)));
+        let has_cache = params.flag("kv_cache");
+        let cache = self.layer.blobs.saturating_sub(2);
+        Some(match name {
+            "RNN" | "GRU" | "LSTM" => {
+                let has_projection = name == "LSTM" && params.int("hidden_size") != params.int("num_output");
+                let gates = match name {
+                    "LSTM" => int("hidden_size") * 4,
+                    _ => int("num_output") * if name == "GRU" { 3 } else { 1 },
+                };
+                let projection = if has_projection { int("hidden_size") * int("num_output") } else { 0.into() };
+                rows(0) * arrays::directions(params) * (gates * (self.size(0, 'w') + int("num_output")) + projection)
+            }
+            "MultiHeadAttention" if !has_cache => {
+                // A key or a value that is left out is the operand before it.
+                let last = self.layer.blobs.checked_sub(1 + usize::from(params.flag("attn_mask")))?;
+                let count = |input: usize| Size::Count(Operand::Input(input.min(last)));
+                (count(0) * 2 + count(1) + count(2) + rows(0) * rows(last.min(1)) * 2) * int("embed_dim")
+            }
+            "SDPA" => {
+                let keys = if has_cache { rows(cache) + rows(1) } else { rows(1) };
+                self.size(0, 'c') * rows(0) * keys * (self.size(0, 'w') + self.size(2, 'w'))
+            }
+            _ => return None,
+        })
+    }
+
     pub fn by_formula(&mut self) -> Option<Semantics> {
         let (name, params) = (self.layer.name, &self.layer.params);
         let width = (Size::Dim(INPUT, -1), "the input's width");
@@ -16,6 +46,7 @@ impl Planner<'_> {
             _ => None,
         };
         self.plan.steps.extend(wanted.map(|wanted| Semantics::require(Clash::MatMul, width, wanted)));
+        self.plan.work = self.work().map(Box::new);
 
         let int = |name| Size::from(params.int(name));
         let size = |letter| self.size(0, letter);

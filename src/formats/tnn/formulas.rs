@@ -29,6 +29,7 @@ impl Planner<'_> {
                         (other(2), "the features that W takes"),
                     ));
                 }
+                self.plan.work = Some(Size::recurrence(input, 4 * directions, params.int("hidden_size")).into());
                 let state = like_input(vec![directions.into(), dim(1), param("hidden_size")]);
                 (
                     Category::Layer,

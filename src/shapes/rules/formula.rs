@@ -7,7 +7,7 @@ use crate::model::{Binary, Clash, Operand, Output, Part, Size, SizeOp};
 use crate::shapes::step::{Rule, Step};
 use crate::shapes::{Axis, Dependence, Dim, Info, Shape, Side, Value, position};
 
-fn size(step: &mut Step, formula: &Size) -> Axis {
+pub fn size(step: &mut Step, formula: &Size) -> Axis {
     let known = match formula {
         Size::Fixed(size) => Some((*size).into()),
         Size::Dim(operand, axis) => {

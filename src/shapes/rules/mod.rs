@@ -16,6 +16,8 @@ mod sequence;
 mod slice;
 mod window;
 
+pub(super) use formula::size;
+
 use super::Info;
 use super::step::{Rule, Step, Stop};
 use crate::model::{DType, Operand, Reduction, Semantics as S, Type};

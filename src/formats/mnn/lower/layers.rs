@@ -61,14 +61,21 @@ pub fn lower(node: &Node) -> Option<Lowering> {
         // Caffe's kind.
         "LSTM" if node.outputs == 1 => {
             formula(Category::Layer, [Output::new(X, [dim(0), dim(1), 1.into(), options.int("outputCount").into()])])
+                .with_work(Size::recurrence(&X, 4, options.int("outputCount")))
                 .into()
         }
-        "LSTM" | "RNN" => recurrent(Size::Dim(node.input(1), 0), options.int("outputCount"), true),
+        "LSTM" | "RNN" => recurrent(Size::Dim(node.input(1), 0), options.int("outputCount"), true)
+            .with_work(Size::products(dim(0) * dim(1), [node.input(1), node.input(2)]))
+            .into(),
         "RNNSequenceGRU" => {
             let directions = 1 + i64::from(options.flag("isBidirectionalRNN"));
             recurrent(directions.into(), options.int("numUnits"), options.flag("keepAllOutputs"))
+                .with_work(Size::recurrence(&X, 3 * directions, options.int("numUnits")))
+                .into()
         }
-        "LSTMBlockCell" => formula(Category::Layer, vec![Output::like(node.input(1)); node.outputs]).into(),
+        "LSTMBlockCell" => formula(Category::Layer, vec![Output::like(node.input(1)); node.outputs])
+            .with_work(Size::products(dim(0), [node.input(3)]))
+            .into(),
         _ => return None,
     })
 }
@@ -197,9 +204,9 @@ fn matmul(transpose: [bool; 2]) -> Lowering {
 }
 
 /// The input is time, batch, features. The results are every step if `all_steps`, then the last states.
-fn recurrent(directions: Size, hidden: i64, all_steps: bool) -> Lowering {
+fn recurrent(directions: Size, hidden: i64, all_steps: bool) -> Plan {
     let state = [directions, dim(1), hidden.into()];
     let steps = all_steps.then(|| Output::new(X, std::iter::once(dim(0)).chain(state.clone())));
     let last = Output::new(X, state);
-    formula(Category::Layer, steps.into_iter().chain([last.clone(), last]).collect::<Vec<_>>()).into()
+    formula(Category::Layer, steps.into_iter().chain([last.clone(), last]).collect::<Vec<_>>())
 }

@@ -19,11 +19,14 @@ fn transformer(node: &Node) -> Option<Lowering> {
     let options = node.options;
     let layer = |sizes: Vec<Size>| formula(Category::Layer, [Output::new(X, sizes)]);
     let packed = move |rows, depth| layer(vec![rows, depth, 1.into(), 1.into()]).with_layout(Layout::Nc4hw4);
+    // The queries meet the keys, and the scores the values. The keys in an op's own cache are not in the graph.
+    let attend = |plan: Plan, queries: Size, keys| plan.with_work(queries * Size::Dim(node.input(keys), 1) * 2).into();
     Some(match node.op_type {
-        "Attention" if options.flag("output_c4") => packed(dim(0) * dim(1), dim(2) * dim(3)).into(),
-        "Attention" => layer(vec![dim(0), dim(1), dim(2) * dim(3)]).into(),
-        "FmhaV2" => layer(vec![dim(0), dim(1), dim(2) / 3]).into(),
-        "Fmhca" | "MoE" => formula(Category::Layer, [Output::like(X)]).into(),
+        "Attention" if options.flag("output_c4") => attend(packed(dim(0) * dim(1), dim(2) * dim(3)), Size::Count(X), 1),
+        "Attention" => attend(layer(vec![dim(0), dim(1), dim(2) * dim(3)]), Size::Count(X), 1),
+        "FmhaV2" => attend(layer(vec![dim(0), dim(1), dim(2) / 3]), Size::Count(X) / 3, 0),
+        "Fmhca" => attend(formula(Category::Layer, [Output::like(X)]), Size::Count(X), 1),
+        "MoE" => formula(Category::Layer, [Output::like(X)]).into(),
         "SplitGeLU" => formula(Category::Activation, [Output::new(X, [dim(0), dim(1), dim(2) / 2])]).into(),
         "SeqLen2Spatial" => formula(Category::Arithmetic, [Output::like(X)]).into(),
         "GatedRMSNorm" => in_layout_of(1, formula(Category::Normalization, [Output::like(node.input(1))])),
@@ -54,7 +57,11 @@ fn transformer(node: &Node) -> Option<Lowering> {
                 Output::new(data.clone(), [rows.into(), projection.outputs.into(), rest])
             };
             let projected = node.native.projections.iter().take(if is_gated { 1 } else { usize::MAX }).map(project);
-            formula(Category::Layer, projected.chain(has_norm.then(|| Output::like(X))).collect::<Vec<_>>()).into()
+            let outputs =
+                node.native.projections.iter().fold(Size::Fixed(0), |sum, projection| sum + projection.outputs);
+            formula(Category::Layer, projected.chain(has_norm.then(|| Output::like(X))).collect::<Vec<_>>())
+                .with_work(Size::Count(data) * outputs)
+                .into()
         }
         _ => return None,
     })

@@ -8,11 +8,18 @@ fn layer(outputs: impl Into<Vec<Output>>) -> Semantics {
     Semantics::formula(Category::Layer, outputs)
 }
 
+/// The multiply-accumulates of attention: each query of each head meets every key, and each score a value.
+fn attending(heads: impl Into<Size>, queries: Size, keys: Size, key_size: Size, value_size: Size) -> Size {
+    dim(0, 0) * heads * queries * keys * (key_size + value_size)
+}
+
 pub fn lower(node: &Node) -> Lowered {
     Ok(match node.op_type() {
         "RNN" | "GRU" | "LSTM" => recurrent(node, dim(1, 2), dim(2, 2)).into(),
         "Attention" => attention(node),
-        "FlexAttention" => layer([resized(X, X, -1, dim(2, -1))]).into(),
+        "FlexAttention" => Plan::from(layer([resized(X, X, -1, dim(2, -1))]))
+            .with_work(attending(dim(0, 1), dim(0, 2), dim(1, 2), dim(0, 3), dim(2, 3)))
+            .into(),
         "RotaryEmbedding" => {
             // The positions, or else the angles, are given for every token of every item; they do not broadcast.
             let slot = if node.has(3) { 3 } else { 1 };
@@ -27,7 +34,9 @@ pub fn lower(node: &Node) -> Lowered {
         "LinearAttention" => linear_attention(node)?.into(),
         "CausalConvWithState" => {
             let history = (dim(1, -1) - 1) * node.int("dilation").unwrap_or(1);
-            layer([Output::like(X), if node.has(3) { Output::like(Input(3)) } else { resized(X, X, -1, history) }])
+            let state = if node.has(3) { Output::like(Input(3)) } else { resized(X, X, -1, history) };
+            Plan::from(layer([Output::like(X), state]))
+                .with_work(Size::Count(X) * (Size::Count(Input(1)) / dim(1, 0)))
                 .into()
         }
         _ => return Err(Unlowered::Unknown),
@@ -52,7 +61,7 @@ pub fn lower_microsoft(node: &Node) -> Lowered {
         "LinearAttention" | "CausalConvWithState" if !varies.iter().any(|name| node.flag(name)) => lower(node)?,
         "RotaryEmbedding" | "MRotaryEmbedding" => formula(Category::Arithmetic, [Output::like(X)]),
         "GemmaRotaryEmbedding" => formula(Category::Arithmetic, [Output::like(Input(1)), Output::like(Input(3))]),
-        "RelativePositionBias" => layer([Output::new(X, [1.into(), dim(0, 1), value(1), value(2)])]).into(),
+        "RelativePositionBias" => formula(Category::Data, [Output::new(X, [1.into(), dim(0, 1), value(1), value(2)])]),
         "GatedRelativePositionBias" => {
             let tokens = if node.has(6) { 6 } else { 0 };
             layer([Output::new(
@@ -96,6 +105,7 @@ fn recurrent(node: &Node, features: Size, hidden: Size) -> Plan {
         plan.push(same_batch(batch, (dim(initial, batch), "the initial state's batch")));
     }
     plan.then(layer([Output::new(X, steps), state.clone(), state]))
+        .with_work(Size::products(dim(0, 0) * dim(0, 1), [Input(1), Input(2)]))
 }
 
 /// Operands are batch, heads, tokens and head size, or have the heads folded into the last of three axes.
@@ -116,7 +126,8 @@ fn attention(node: &Node) -> Lowering {
             (query_size, "the query's head size"),
             (key_size.clone(), "the key's head size"),
         );
-        Some(Plan::from(sizes).then(layer([
+        let work = attending(heads.clone(), queries.clone(), total.clone(), key_size.clone(), value_size.clone());
+        Some(Plan::from(sizes).with_work(work).then(layer([
             resized(X, X, -1, width),
             Output::new(Input(1), [dim(0, 0), key_heads, total.clone(), key_size]),
             Output::new(Input(2), [dim(0, 0), value_heads, total.clone(), value_size]),
@@ -125,7 +136,7 @@ fn attention(node: &Node) -> Lowering {
     })
 }
 
-fn linear_attention(node: &Node) -> Result<Semantics, Unlowered> {
+fn linear_attention(node: &Node) -> Result<Plan, Unlowered> {
     let (query_heads, key_heads) = (node.required("q_num_heads")?, node.required("kv_num_heads")?);
     let own_heads = node.int("v_num_heads").filter(|&heads| heads > 0);
     let value_heads = own_heads.unwrap_or(key_heads);
@@ -134,7 +145,11 @@ fn linear_attention(node: &Node) -> Result<Semantics, Unlowered> {
     let state = |leading| {
         Output::new(Input(if node.has(3) { 3 } else { 0 }), [before(0, leading)].into_iter().chain(state.clone()))
     };
-    Ok(layer([resized(X, X, -1, value_size * own_heads.unwrap_or(query_heads)), state(1), state(2)]))
+    // Each token writes every state and reads one for each head of the result. The delta rules read them once more.
+    let (heads, passes) =
+        (own_heads.unwrap_or(query_heads), if matches!(node.text("update_rule"), "linear" | "gated") { 1 } else { 2 });
+    let work = Size::Count(X) / query_heads * value_size.clone() * (Size::from(value_heads) * passes + heads);
+    Ok(Plan::from(layer([resized(X, X, -1, value_size * heads), state(1), state(2)])).with_work(work))
 }
 
 /// The last third of weights that project to query, key and value at once.
@@ -149,7 +164,16 @@ fn projected_attention(node: &Node, past: usize, dtype: Operand) -> Result<Plan,
         true => resized(Input(past), Input(past), 3, dim(past, 3) + dim(0, 1)),
         false => Output::new(dtype.clone(), [2.into(), dim(0, 0), heads.into(), dim(0, 1), value_width(node) / heads]),
     };
-    Ok(Plan::from(inner_sizes(dim(0, -1), dim(1, 0))).then(layer([resized(dtype, X, -1, value_width(node)), present])))
+    let plan =
+        Plan::from(inner_sizes(dim(0, -1), dim(1, 0))).then(layer([resized(dtype, X, -1, value_width(node)), present]));
+    let past_length = match node.has(past) {
+        true if node.flag("past_present_share_buffer") => value(6),
+        true => dim(past, 3),
+        false => 0.into(),
+    };
+    let key_width = (dim(1, 1) - value_width(node)) / 2;
+    let attention = attending(1, dim(0, 1), past_length + dim(0, 1), key_width, value_width(node));
+    Ok(plan.with_work(Size::products(dim(0, 0) * dim(0, 1), [Input(1)]) + attention))
 }
 
 /// The past values, and then the length that is used of a shared buffer, follow the past keys at slot `past`.
@@ -170,36 +194,40 @@ fn multi_head(node: &Node, past: usize) -> Lowered {
             true => (dim(2, 1), dim(2, 2) / heads),
             false => (dim(usize::from(has_key), 1), key_size.clone()),
         };
-        let total = if shares_buffer {
-            dim(past, 2)
+        let used = if shares_buffer {
+            value(past + 2) + keys
         } else if has_past {
             dim(past, 2) + keys
         } else {
             keys
         };
+        let work = attending(heads, dim(0, 1), used.clone(), key_size.clone(), value_size.clone());
+        let total = if shares_buffer { dim(past, 2) } else { used };
         let cache = |size| Output::new(X, [dim(0, 0), heads.into(), total.clone(), size]);
         let scores = Output::new(
             X,
             [dim(0, 0), heads.into(), dim(0, 1), if shares_buffer { Size::Fresh(0) } else { total.clone() }],
         );
         let output = Output::new(X, [dim(0, 0), dim(0, 1), value_size.clone() * heads]);
-        Some(layer([output, cache(key_size), cache(value_size), scores]).into())
+        Some(Plan::from(layer([output, cache(key_size), cache(value_size), scores])).with_work(work))
     }))
 }
 
-fn group_query(node: &Node) -> Result<Semantics, Unlowered> {
+fn group_query(node: &Node) -> Result<Plan, Unlowered> {
     let (heads, shared_heads) = (node.required("num_heads")?, node.required("kv_num_heads")?);
     // With no key, the query holds all three.
     let head_size = dim(0, -1) / if node.has(1) { Size::from(heads) } else { Size::from(shared_heads) * 2 + heads };
     let value_size = node.int("v_head_size").filter(|&size| size > 0).map_or(head_size.clone(), Size::from);
-    let output = resized(X, X, -1, value_size * heads);
+    let output = resized(X, X, -1, value_size.clone() * heads);
     if node.op_type() != "GroupQueryAttention" || node.flag("sliding_window_cache") {
-        return Ok(layer([output, Output::like(Input(3)), Output::like(Input(4))]));
+        return Ok(layer([output, Output::like(Input(3)), Output::like(Input(4))]).into());
     }
     // A past that is already long enough is a buffer, and is written in place.
     let cache = |past| match node.has(past) {
         true => resized(Input(past), Input(past), 2, dim(past, 2).max(value(6))),
         false => Output::new(X, [dim(0, 0), shared_heads.into(), value(6), head_size.clone()]),
     };
-    Ok(layer([output, cache(3), cache(4), Output::new(X, [dim(0, 0), heads.into(), dim(0, 1), value(6)])]))
+    let scores = Output::new(X, [dim(0, 0), heads.into(), dim(0, 1), value(6)]);
+    let plan = Plan::from(layer([output, cache(3), cache(4), scores]));
+    Ok(plan.with_work(attending(heads, dim(0, 1), value(6), head_size, value_size)))
 }

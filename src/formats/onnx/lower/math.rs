@@ -29,7 +29,10 @@ pub fn lower(node: &Node) -> Lowered {
         "GroupedMatMul" => {
             let (inner, outer) = if node.flag("transB") { (2, 1) } else { (1, 2) };
             let output = Output::new(X, [dim(0, 0), dim(2, 1), dim(1, outer)]);
-            Plan::from(inner_sizes(dim(0, 1), dim(1, inner))).then(Semantics::formula(Category::Layer, [output])).into()
+            Plan::from(inner_sizes(dim(0, 1), dim(1, inner)))
+                .then(Semantics::formula(Category::Layer, [output]))
+                .with_work(Size::Count(X) * dim(2, 1) * dim(1, outer))
+                .into()
         }
         "Det" => formula(Category::Arithmetic, [Output::new(X, [before(0, -2)])]),
 

@@ -58,9 +58,12 @@ pub fn rule(name: &str) -> Option<Rule> {
         "sequence_pool" | "sequence_expand" | "sequence_concat" | "sequence_slice" => {
             |n| n.give_shaped(Category::Data, Output::new(X, with_size(0, Size::Fresh(0))))
         }
-        "sequence_conv" => {
-            |n| n.give_shaped(Category::Layer, Output::new(X, [dim(0), Size::Dim(n.input("Filter")?, 1)]))
-        }
+        "sequence_conv" => |n| {
+            n.give_layer(
+                Output::new(X, [dim(0), Size::Dim(n.input("Filter")?, 1)]),
+                Size::products(dim(0), n.input("Filter")),
+            )
+        },
         "sequence_expand_as" => {
             |n| n.give_shaped(Category::Data, Output::new(X, with_size(0, Size::Dim(n.input("Y")?, 0))))
         }

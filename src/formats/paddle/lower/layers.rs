@@ -30,7 +30,7 @@ pub fn rule(name: &str) -> Option<Rule> {
         "addmm" | "baddbmm" => |n| n.give(Semantics::matmul(n.input("X")?, n.input("Y")?)),
         "dot" => |n| {
             let unit = (!n.dialect.scalar_reductions).then(|| 1.into());
-            n.give_shaped(Category::Layer, Output::new(X, [Part::Span(X, 0, Some(-1))].into_iter().chain(unit)))
+            n.give_layer(Output::new(X, [Part::Span(X, 0, Some(-1))].into_iter().chain(unit)), Size::Count(X))
         },
         "cos_sim" => |n| {
             n.also_shaped("XNorm", Output::new(X, [dim(0), 1.into()]));
@@ -63,13 +63,19 @@ pub fn rule(name: &str) -> Option<Rule> {
         "spectral_norm" => |n| n.give(Semantics::map(n.input("Weight")?, Unary::Normalize)),
         "fused_embedding_eltwise_layernorm" => |n| {
             let table = n.input("Embs")?;
-            n.give_shaped(Category::Layer, Output::new(table.clone(), [dim(0), dim(1), Size::Dim(table, 1)]))
+            n.give_shaped(Category::Normalization, Output::new(table.clone(), [dim(0), dim(1), Size::Dim(table, 1)]))
         },
-        "multihead_matmul" | "row_conv" => |n| n.give_shaped(Category::Layer, Output::like(X)),
+        "multihead_matmul" => |n| {
+            let projection = Size::products(dim(0) * dim(1), n.input("W"));
+            n.give_layer(Output::like(X), projection + Size::Count(X) * dim(1) * 2)
+        },
+        "row_conv" => |n| n.give_layer(Output::like(X), Size::Count(X) * Size::Dim(n.input("Filter")?, 0)),
         "flash_attn" | "memory_efficient_attention" => |n| {
             let (query, value) = (n.input("q|query")?, n.input("v|value")?);
-            let shape = [Part::Span(query.clone(), 0, Some(-1)), Size::Dim(value, -1).into()];
-            n.give_shaped(Category::Layer, Output::new(query, shape))
+            let [key_size, value_size] = [&query, &value].map(|operand| Size::Dim(operand.clone(), -1));
+            let scores = Size::Count(query.clone()) / key_size.clone() * Size::Dim(value, 1);
+            let shape = [Part::Span(query.clone(), 0, Some(-1)), value_size.clone().into()];
+            n.give_layer(Output::new(query, shape), scores * (key_size + value_size))
         },
         "rnn" => rnn,
         "lstm" | "gru" | "fusion_lstm" | "fusion_gru" => sequence_rnn,
@@ -77,7 +83,7 @@ pub fn rule(name: &str) -> Option<Rule> {
             let hidden = n.input("HiddenPrev")?;
             n.also_shaped("Gate", Output::like(X));
             n.also_shaped("ResetHiddenPrev", Output::like(hidden.clone()));
-            n.give_shaped(Category::Layer, Output::like(hidden))
+            n.give_layer(Output::like(hidden), Size::products(dim(0), n.input("Weight")))
         },
         "viterbi_decode" => |n| {
             let potentials = n.input("Input|potentials")?;
@@ -119,7 +125,7 @@ fn mul(n: &mut Node) -> Option<Operand> {
     let matrix = n.push(Semantics::Matrix { input: Y, axis: y_rows });
     let product = flat_product(n, x_rows, matrix);
     let shape = [Part::Span(X, 0, Some(x_rows)), Part::Span(Y, y_rows, None)];
-    n.give_shaped(Category::Layer, Output::new(product, shape))
+    n.give_shaped(Category::Shape, Output::new(product, shape))
 }
 
 fn fully_connected(n: &mut Node) -> Option<Operand> {
@@ -182,7 +188,10 @@ fn rnn(n: &mut Node) -> Option<Operand> {
     let first = n.push(Semantics::formula(Category::Layer, states));
     n.also("State", (0..count).map(|position| first.result(position)).collect());
     let width = Size::from(n.int("hidden_size")?) * if n.flag("is_bidirec") { 2 } else { 1 };
-    n.give_shaped(Category::Layer, Output::new(X, [dim(0), dim(1), width]))
+    // The list has every matrix, and then as many biases.
+    let weights = n.inputs("WeightList");
+    let work = Size::products(dim(0) * dim(1), weights[..weights.len() / 2].iter().cloned());
+    n.give_layer(Output::new(X, [dim(0), dim(1), width]), work)
 }
 
 /// Paddle 1.x's layers take all the steps of all the sequences as the rows of one matrix.
@@ -190,5 +199,5 @@ fn sequence_rnn(n: &mut Node) -> Option<Operand> {
     let hidden = Output::new(X, [dim(0), Size::Dim(n.input("WeightH|Weight")?, 0)]);
     n.also_shaped("Cell|BatchCellPreAct|BatchHidden|BatchResetHiddenPrev", hidden.clone());
     n.also_shaped("BatchGate", Output::like(X));
-    n.give_shaped(Category::Layer, hidden)
+    n.give_layer(hidden, Size::products(dim(0), n.inputs("WeightX|WeightH|Weight")))
 }

@@ -121,6 +121,12 @@ impl<'a> Node<'a> {
         self.give(Semantics::formula(category, [output]))
     }
 
+    /// The rule's last step, where that is a layer given by its shape and its multiply-accumulates.
+    pub fn give_layer(&mut self, output: Output, work: Size) -> Option<Operand> {
+        self.plan.work = Some(work.into());
+        self.give_shaped(Category::Layer, output)
+    }
+
     /// Runtimes without scalars give `[1]` in their place.
     pub fn unit_vector_if(&mut self, lacks_scalars: bool, result: Operand) -> Operand {
         if lacks_scalars { self.push(Semantics::reshape(result, Operand::Ints(vec![1]))) } else { result }

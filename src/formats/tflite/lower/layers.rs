@@ -27,12 +27,17 @@ pub fn lower(node: &Node) -> Option<Lowering> {
             let transpose = [options.flag("adj_x"), options.flag("adj_y")];
             Semantics::MatMul { left: X, right: Input(1), transpose, dtype }.into()
         }
-        "RNN" | "UNIDIRECTIONAL_SEQUENCE_RNN" => recurrent(node, [Size::Dim(Input(1), 0)]),
+        "RNN" | "UNIDIRECTIONAL_SEQUENCE_RNN" => recurrent(node, [Size::Dim(Input(1), 0)], [1, 2]),
         "LSTM" if options.text("kernel_type") == "BASIC" => return None,
-        "LSTM" | "UNIDIRECTIONAL_SEQUENCE_LSTM" => recurrent(node, [lstm_width(node, 8, 18)]),
-        "BIDIRECTIONAL_SEQUENCE_RNN" => recurrent(node, [Size::Dim(Input(1), 0), Size::Dim(Input(5), 0)]),
-        "BIDIRECTIONAL_SEQUENCE_LSTM" => recurrent(node, [lstm_width(node, 8, 35), lstm_width(node, 25, 37)]),
-        "SVDF" => node.shaped(Category::Layer, [dim(0), Size::Dim(Input(1), 0) / options.int("rank")]),
+        "LSTM" | "UNIDIRECTIONAL_SEQUENCE_LSTM" => recurrent(node, [lstm_width(node, 8, 18)], (1..=8).chain([16])),
+        "BIDIRECTIONAL_SEQUENCE_RNN" => {
+            recurrent(node, [Size::Dim(Input(1), 0), Size::Dim(Input(5), 0)], [1, 2, 5, 6, 10, 11])
+        }
+        "BIDIRECTIONAL_SEQUENCE_LSTM" => {
+            let matrices = (1..=8).chain(18..=25).chain([16, 33]).chain(40..=47);
+            recurrent(node, [lstm_width(node, 8, 35), lstm_width(node, 25, 37)], matrices)
+        }
+        "SVDF" => recurrent(node, [Size::Dim(Input(1), 0) / options.int("rank")], [1, 2]),
         _ => return None,
     })
 }
@@ -93,12 +98,15 @@ fn lstm_width(node: &Node, weights: usize, state: usize) -> Size {
     Size::Dim(Input(if node.options.flag("diagonal_recurrent_tensors") { state } else { weights }), -1)
 }
 
-/// Each direction replaces the input's last axis with its own width.
-fn recurrent<const N: usize>(node: &Node, widths: [Size; N]) -> Lowering {
+/// Each direction replaces the input's last axis with its own width. `matrices` are the slots of the weights.
+fn recurrent<const N: usize>(node: &Node, widths: [Size; N], matrices: impl IntoIterator<Item = usize>) -> Lowering {
     let mut widths = widths.to_vec();
     if node.options.flag("merge_outputs") {
         widths = widths.into_iter().reduce(|sum, width| sum + width).into_iter().collect();
     }
     let output = |width: Size| Output::new(node.dtype(0), [Part::Span(X, 0, Some(-1)), width.into()]);
-    Semantics::formula(Category::Layer, widths.into_iter().map(output).collect::<Vec<_>>()).into()
+    let matrices = matrices.into_iter().filter(|&slot| node.op.input(slot).is_some()).map(Input);
+    Plan::from(Semantics::formula(Category::Layer, widths.into_iter().map(output).collect::<Vec<_>>()))
+        .with_work(Size::products(Size::Count(X) / dim(-1), matrices))
+        .into()
 }
