@@ -50,7 +50,7 @@ impl Check {
             }
         }
         match self.format {
-            _ if totals.models == 0 => {}
+            OutputFormat::Text if totals.models == 0 => {}
             OutputFormat::Text => print(&format!("{totals}\n"))?,
             OutputFormat::Json => print(&format!("{:#}\n", serde_json::json!({ "models": entries })))?,
         }

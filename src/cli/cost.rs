@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{AnalysisArgs, Outcome, OutputFormat, Status, print};
 use crate::cost::{self, Breakdown, Costs, Measure};
 use crate::report::plain;
+use crate::scene::Outline;
 
 /// Count parameters, multiply-accumulates and activation bytes
 #[derive(Args)]
@@ -28,7 +29,7 @@ impl Cost {
     pub fn run(self) -> Outcome {
         let analysis = self.analysis.analyse(&self.model)?;
         let costs = Costs::of(&analysis);
-        let mut rows = costs.rows(&analysis.model, self.by);
+        let mut rows = costs.rows(&analysis.model, self.by, || Outline::new(&analysis).into());
         rows.sort_by_key(|row| {
             Reverse((row.cost.multiply_accumulates, row.cost.parameters, row.cost.activation_bytes))
         });

@@ -88,6 +88,8 @@ pub struct Costs {
     pub caveats: Vec<String>,
     /// An open batch size was counted as 1.
     pub is_per_sample: bool,
+    /// Entering input sizes would let more be counted.
+    pub has_open_sizes: bool,
 }
 
 impl Index<OpId> for Costs {
@@ -110,6 +112,7 @@ impl Costs {
             total: Cost::default(),
             caveats: counter.caveats(),
             is_per_sample: !counter.assumed.is_empty(),
+            has_open_sizes: !counter.open.is_empty(),
         };
         costs.total = costs.sum(analysis.model.op_ids());
         costs

@@ -1,6 +1,7 @@
 //! The rows of the cost table: ops, groups or op types.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -13,7 +14,7 @@ use crate::scene::{Item, Outline};
 pub enum Breakdown {
     #[default]
     Op,
-    /// Name scopes at every depth, so that a group's cost includes that of the groups inside it
+    /// Groups at every depth, so that a group's cost includes that of the groups inside it
     Group,
     Type,
 }
@@ -29,8 +30,8 @@ pub struct Row {
 }
 
 impl Costs {
-    /// In the order of the model.
-    pub fn rows(&self, model: &Model, breakdown: Breakdown) -> Vec<Row> {
+    /// In the order of the model. `outline` is called only for groups.
+    pub fn rows(&self, model: &Model, breakdown: Breakdown, outline: impl FnOnce() -> Arc<Outline>) -> Vec<Row> {
         let works = |op: &OpId| !matches!(model[*op].lowering, Lowering::Marker);
         let together = |item, name: &str, ops: &[OpId]| {
             let kind = counted(ops.iter().copied().filter(works).count(), "op").into();
@@ -46,7 +47,7 @@ impl Costs {
                 ops.map(row).collect()
             }
             Breakdown::Group => {
-                let outline = Outline::new(model);
+                let outline = outline();
                 outline.ids().map(|id| together(Some(Item::Group(id)), &outline[id].path, outline.ops(id))).collect()
             }
             Breakdown::Type => {

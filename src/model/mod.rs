@@ -291,14 +291,19 @@ impl Tensor {
         self.shape = Some(sizes.into_iter().map(DeclaredDim::from).collect());
     }
 
+    /// None past the limit on rank, so that a look at a tensor stays cheap however many ops read it.
+    fn axes(&self) -> Option<&[DeclaredDim]> {
+        self.shape.as_deref().filter(|shape| shape.len() <= MAX_RANK)
+    }
+
     /// The declared sizes, where all are fixed.
     pub fn sizes(&self) -> Option<Vec<i64>> {
-        self.shape.as_ref()?.iter().map(DeclaredDim::fixed).collect()
+        self.axes()?.iter().map(DeclaredDim::fixed).collect()
     }
 
     /// The declared number of elements, where all sizes are fixed and their product fits.
     pub fn element_count(&self) -> Option<u64> {
-        self.shape.as_ref()?.iter().try_fold(1u64, |count, dim| count.checked_mul(u64::try_from(dim.fixed()?).ok()?))
+        self.axes()?.iter().try_fold(1u64, |count, dim| count.checked_mul(u64::try_from(dim.fixed()?).ok()?))
     }
 
     /// The elements of a constant small enough to have been copied out of the file.

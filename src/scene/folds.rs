@@ -7,12 +7,12 @@ use rustc_hash::FxHashSet;
 
 use super::presence::Presence;
 use super::wording::{self, LAYER_WEIGHT};
-use super::{Folding, GroupId, Item, Outline, View, wiring};
+use super::{Folding, GroupId, Item, Origin, Outline, View, wiring};
 use crate::analysis::Analysis;
 use crate::model::Severity;
 
 /// A graph with no more boxes than this starts fully open.
-const SMALL_GRAPH: usize = 90;
+pub(super) const SMALL_GRAPH: usize = 90;
 /// The overview of a larger graph has about this many boxes.
 const OVERVIEW: usize = 24;
 /// A group with fewer layers is a detail, which its folded box tells well enough.
@@ -76,8 +76,13 @@ impl Folds {
             let is_slight = is_auto && folds.is_slight(outline, id);
             folds.open[at] = choice.unwrap_or(inherits || is_slight || folds.open[at]) || drawn[at] == 1;
             // A group that the model does not name needs a frame only where the user may want to fold it again.
-            let is_needless =
-                folds.open[at] && choice.is_none() && (group.is_stretch || (group.repeats.is_some() && is_small));
+            let is_needless = folds.open[at]
+                && choice.is_none()
+                && match group.origin {
+                    Origin::Scope => group.repeats.is_some() && is_small,
+                    Origin::Stretch => true,
+                    Origin::Structure => is_small || !is_auto || is_slight,
+                };
             folds.is_visible.push(drawn[at] > 1 && !is_needless);
         }
         folds
@@ -85,7 +90,8 @@ impl Folds {
 
     /// Whether folding a group would cost a click and save next to nothing.
     fn is_slight(&self, outline: &Outline, group: GroupId) -> bool {
-        self.boxes[group.index()] < if outline[group].is_stretch { SMALLEST_STRETCH } else { SMALLEST_FOLD }
+        self.boxes[group.index()]
+            < if outline[group].origin == Origin::Scope { SMALLEST_FOLD } else { SMALLEST_STRETCH }
     }
 
     /// How many boxes stand for `total` ops when these groups among them are folded.

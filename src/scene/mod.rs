@@ -28,7 +28,7 @@ use itertools::Itertools;
 
 pub use marks::{Change, Lights, Marks};
 pub use navigate::{Hit, Step};
-pub use outline::{Group, GroupId, Outline};
+pub use outline::{Group, GroupId, Origin, Outline};
 pub use palette::{Color, Palette};
 pub use text::{FONT, Text};
 pub use view::{Focus, Folding, Item, Reach, View};
@@ -70,7 +70,7 @@ impl Scene {
     /// Takes from the `previous` scene what still holds: the outline, and the layout if every text still fits.
     pub fn build(analysis: &Arc<Analysis>, view: &View, previous: Option<&Scene>) -> Self {
         let previous = previous.filter(|previous| Arc::ptr_eq(&previous.analysis.model, &analysis.model));
-        let outline = previous.map_or_else(|| Arc::new(Outline::new(&analysis.model)), |scene| scene.outline.clone());
+        let outline = previous.map_or_else(|| Arc::new(Outline::new(analysis)), |scene| scene.outline.clone());
         let view = view.clone().valid_for(&analysis.model, &outline);
         let cast = Cast::new(analysis, &outline, &view);
         let arrivals = (0..).zip(&cast.edges).flat_map(|(index, edge)| edge.targets.iter().map(move |&to| (to, index)));
@@ -137,7 +137,7 @@ impl Scene {
         &self.view
     }
 
-    pub fn outline(&self) -> &Outline {
+    pub fn outline(&self) -> &Arc<Outline> {
         &self.outline
     }
 

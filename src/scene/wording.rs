@@ -17,10 +17,14 @@ pub(super) const LAYER_WEIGHT: u32 = 10;
 const MOST_FINDINGS: usize = 3;
 const MOST_SUBGRAPHS: usize = 8;
 
+/// Whether a tensor depends on the values of the inputs.
+pub(super) fn is_data(analysis: &Analysis, tensor: TensorId) -> bool {
+    analysis.shapes[tensor].dependence == Dependence::Values
+}
+
 /// How much an op matters to the structure of a model. Layers count most, and what does not touch the data nothing.
 pub(super) fn weight(analysis: &Analysis, op: OpId) -> u32 {
-    let is_on_data =
-        analysis.model[op].output_tensors().any(|tensor| analysis.shapes[tensor].dependence == Dependence::Values);
+    let is_on_data = analysis.model[op].output_tensors().any(|tensor| is_data(analysis, tensor));
     match analysis.category(op) {
         _ if !is_on_data => 0,
         _ if wiring::holds_weights(&analysis.model, op) => LAYER_WEIGHT,

@@ -6,6 +6,7 @@ use egui::{Context, TextEdit, TextStyle, Ui};
 use itertools::Itertools;
 
 use super::action::Action;
+use super::derived::Derived;
 use super::dialog::{self, Choice};
 use super::document::Document;
 use super::theme::Tokens;
@@ -30,9 +31,11 @@ struct Form {
 
 pub struct CutDialog {
     analysis: Arc<Analysis>,
-    ops: Vec<OpId>,
+    ops: Arc<[OpId]>,
     form: Form,
-    preview: Result<Cut, String>,
+    preview: Derived<Form, Result<Cut, String>>,
+    /// The user asked to save, perhaps before the preview was ready.
+    is_accepted: bool,
 }
 
 impl CutDialog {
@@ -55,28 +58,34 @@ impl CutDialog {
             _ => String::new(),
         };
         let form = Form { by_tensors: ops.is_empty(), from: String::new(), to, strip_weights: false };
-        Ok(Self { preview: form.choose(&analysis, &ops), analysis, ops, form })
+        Ok(Self { preview: Derived::default(), analysis, ops: ops.into(), form, is_accepted: false })
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.preview.is_for(&self.form) || self.preview.is_busy()
     }
 
     /// Returns whether it stays open.
     pub fn show(&mut self, ctx: &Context, actions: &mut Vec<Action>) -> bool {
         let choice = dialog::show(ctx, "Cut out a part", 520.0, |ui| {
-            let before = self.form.clone();
             let entered =
                 ui.memory(|memory| memory.focused().is_none()) && ui.input(|input| input.key_pressed(egui::Key::Enter));
             let height = ctx.content_rect().height() - 190.0;
             egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
                 self.form.show(ui, self.ops.len());
-                if self.form != before {
-                    self.preview = self.form.choose(&self.analysis, &self.ops);
-                }
+                let (form, analysis, ops) = (self.form.clone(), self.analysis.clone(), self.ops.clone());
+                self.preview.revise(ctx, form.clone(), move |_| Ok(form.choose(&analysis, &ops)));
                 ui.add_space(6.0);
                 widgets::card(ui, None, |ui| self.show_preview(ui));
             });
-            let ready = self.preview.is_ok();
+            let ready = !matches!(self.preview.get(), Some(Err(_))) || self.is_busy();
             dialog::buttons(ui, "Save as…", ready).or((entered && ready).then_some(Choice::Accept))
         });
-        if let (Some(Choice::Accept), Ok(cut)) = (choice, &self.preview) {
+        self.is_accepted |= choice == Some(Choice::Accept);
+        if !self.is_busy()
+            && std::mem::take(&mut self.is_accepted)
+            && let Some(Ok(cut)) = self.preview.get()
+        {
             let (model, cut) = (self.analysis.model.clone(), cut.clone());
             let stem = model.path.file_stem().unwrap_or_default().to_string_lossy();
             let extension = model.path.extension().map(|extension| format!(".{}", extension.display()));
@@ -85,14 +94,16 @@ impl CutDialog {
                 file_name: format!("{stem}-part{}", extension.unwrap_or_default()),
                 write: Box::new(move |path| extract::save(&model, &cut, path).map(drop)),
             });
+            return false;
         }
-        choice.is_none()
+        choice != Some(Choice::Cancel)
     }
 
     fn show_preview(&self, ui: &mut Ui) {
-        let cut = match &self.preview {
-            Ok(cut) => cut,
-            Err(reason) => return drop(ui.colored_label(Tokens::of(ui).error, widgets::sentence(reason))),
+        let cut = match self.preview.show(ui, "Finding the part…") {
+            None => return,
+            Some(Ok(cut)) => cut,
+            Some(Err(reason)) => return drop(ui.colored_label(Tokens::of(ui).error, widgets::sentence(reason))),
         };
         ui.label(format!("The part has {}.", counted(cut.ops.len(), "op")));
         let describe = |&Boundary { tensor, .. }: &Boundary| {

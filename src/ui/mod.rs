@@ -8,6 +8,7 @@ mod app;
 pub mod canvas;
 mod command;
 mod cut;
+mod derived;
 mod dialog;
 mod document;
 mod help;

@@ -124,6 +124,8 @@ fn apply(style: &mut Style, tokens: &Tokens) {
     style.spacing.menu_margin = Margin::same(6);
     style.spacing.extra_text_line_spacing = 2.0;
     style.spacing.tooltip_width = 420.0;
+    // A list that goes on must look so before the pointer is over it.
+    style.spacing.scroll.dormant_handle_opacity = 0.35;
 
     let visuals = &mut style.visuals;
     let shadow = Color32::from_black_alpha(if visuals.dark_mode { 90 } else { 28 });

@@ -51,6 +51,13 @@ fn many_files_end_with_one_summary_and_a_bad_one_does_not_stop_the_rest() {
 }
 
 #[test]
+fn json_is_written_even_if_no_file_gives_a_graph() {
+    let (status, out, _) = run(&["check", "--format", "json", "Cargo.toml"]);
+    let report: serde_json::Value = serde_json::from_str(&out).unwrap();
+    assert!(status == 2 && report["models"][0]["error"].as_str().unwrap().contains("is not a model"), "{out}");
+}
+
+#[test]
 fn findings_as_json_name_the_rule_and_the_op() {
     let finding = &json(&["check", "--format", "json", BROADCAST_FAULT])["models"][0]["findings"][0];
     assert_eq!((finding["rule"].as_str(), finding["severity"].as_str()), (Some("broadcast-mismatch"), Some("error")));

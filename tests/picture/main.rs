@@ -6,3 +6,4 @@ mod export;
 mod layout;
 mod models;
 mod scene;
+mod structure;

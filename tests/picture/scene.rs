@@ -179,7 +179,7 @@ fn a_scope_that_runs_twice_becomes_two_groups() {
     for scope in ["shared", "between", "shared"] {
         x = within(&mut sketch, scope, |sketch| (0..2).fold(x, |x, _| relu(sketch, x)));
     }
-    let outline = Outline::new(&sketch.finish());
+    let outline = Outline::new(&analyse_at(&sketch.finish(), &[]));
     let names: Vec<_> = outline.roots(GraphId::MAIN).iter().map(|&group| outline[group].name.as_str()).collect();
     assert_eq!(names, ["shared", "between", "shared (2)"]);
 }
@@ -256,7 +256,7 @@ fn a_very_wide_fan_keeps_the_arrows_in_view_and_few_others() {
     let mut sketch = Sketch::new();
     let x = sketch.input("x", "1 4");
     (0..8000).for_each(|_| _ = relu(&mut sketch, x));
-    let scene = build(&sketch.finish(), &View::default());
+    let scene = build(&sketch.finish(), &View::unfolded());
     for op in [0, 3001, 7999] {
         let target = scene.place_of(Item::Op(OpId(op))).unwrap();
         let camera = Camera::pinning(Point::new(target.center().x, target.min.y), Point::new(600.0, 450.0), 1.0);
@@ -275,7 +275,7 @@ fn a_stub_leads_to_its_other_end() {
     let x = sketch.input("x", "1 4");
     let far = (0..200).fold(x, |y, _| relu(&mut sketch, y));
     sketch.binary("Add", Binary::Add, far, x);
-    let scene = build(&sketch.finish(), &View::default());
+    let scene = build(&sketch.finish(), &View::unfolded());
     let [breaks, resumes] = scene.layout().stubs[..] else { panic!("{:?}", scene.layout().stubs) };
     let hit = |stub: opscope::layout::Stub| scene.hit(stub.rect.center(), 3.0, true);
     assert_eq!(hit(breaks), Some(Hit::Stub { tensor: x, other_end: resumes.rect }));

@@ -125,7 +125,7 @@ fn layers_below_a_fault_are_unknown_and_groups_add_up() {
     let analysis = sample("broadcast-fault");
     let costs = Costs::of(&analysis);
     assert_eq!(costs[analysis.model.op_named("head/smooth/Conv").unwrap()].multiply_accumulates, Amount::MISSING);
-    let groups = costs.rows(&analysis.model, Breakdown::Group);
+    let groups = costs.rows(&analysis.model, Breakdown::Group, || opscope::scene::Outline::new(&analysis).into());
     let outermost = groups.iter().filter(|row| !row.name.contains('/'));
     assert_eq!(outermost.map(|row| row.cost.parameters.known).sum::<u64>(), costs.total.parameters.known);
 }

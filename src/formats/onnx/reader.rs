@@ -117,7 +117,7 @@ impl Reader<'_> {
             let domain = if import.domain.is_empty() { "ai.onnx".into() } else { text(&import.domain) };
             format!("{domain} {}", import.version)
         };
-        model.add_property("Opsets", header.opset_import.iter().map(import).join(", "));
+        model.add_property("Opsets", header.opset_import.iter().map(import).join("\n"));
         for (name, number) in [("IR version", header.ir_version), ("Model version", header.model_version)] {
             if number != 0 {
                 model.add_property(name, number.to_string());

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Origin;
 use super::schedule::Scheduler;
 use crate::model::{Category, Model, OpId};
 use crate::scene::wiring::{self, Wiring};
@@ -24,7 +25,7 @@ pub(super) struct Draft {
     pub children: Vec<Draft>,
     /// A run's count of blocks, and whether they are all the same.
     pub run: Option<(usize, bool)>,
-    pub is_stretch: bool,
+    pub origin: Origin,
 }
 
 pub(super) struct Drafter<'a> {
@@ -112,8 +113,14 @@ pub(super) fn add_stretches(model: &Model, order: &[OpId], span: Range<usize>, d
             start - ops.len() - 1..start - 1
         });
         let long = pieces.filter(|span| count_work(model, &order[span.clone()]) >= SHORTEST_STRETCH);
-        long.map(|span| Draft { name: name.clone(), path: name.clone(), span, is_stretch: true, ..Draft::default() })
-            .collect::<Vec<_>>()
+        long.map(|span| Draft {
+            name: name.clone(),
+            path: name.clone(),
+            span,
+            origin: Origin::Stretch,
+            ..Draft::default()
+        })
+        .collect::<Vec<_>>()
     };
     let closing = stretches(last.span.end..span.end, format!("ops after {}", last.name));
     let (mut all, mut start) = (Vec::new(), span.start);

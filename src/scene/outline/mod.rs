@@ -1,4 +1,4 @@
-//! The tree of groups that the ops' name scopes make.
+//! The tree of groups that the ops' name scopes make or, where there are none, their wiring.
 //!
 //! Each group is a stretch of one order of execution. So no path leaves a group and comes back, and folding any set
 //! of groups leaves a graph without cycles. A scope that runs twice, with other work between, becomes two groups.
@@ -6,14 +6,17 @@
 mod draft;
 mod repeats;
 mod schedule;
+mod structure;
 
 use std::ops::{Index, Range};
 
 use rustc_hash::FxHashMap;
 
 use super::wiring::Wiring;
-use crate::model::{GraphId, Model, OpId};
+use crate::analysis::Analysis;
+use crate::model::{GraphId, OpId};
 use draft::{Draft, Drafter};
+use structure::Surveyor;
 
 /// A position in an [`Outline`]. A group comes before those inside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,6 +26,18 @@ impl GroupId {
     pub fn index(self) -> usize {
         self.0 as usize
     }
+}
+
+/// What makes some ops a group.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// The file gives them one name scope.
+    #[default]
+    Scope,
+    /// They are weightless and lie between scopes.
+    Stretch,
+    /// They have no scopes, and are wired as a block or a stage.
+    Structure,
 }
 
 #[derive(Clone, Debug)]
@@ -38,8 +53,7 @@ pub struct Group {
     pub repeats: Option<usize>,
     /// For a run: whether its blocks have the same ops as each other and as the block before the run.
     pub uniform: bool,
-    /// It holds ops that lie outside every scope.
-    pub(super) is_stretch: bool,
+    pub origin: Origin,
     span: Range<usize>,
 }
 
@@ -64,7 +78,8 @@ impl Index<GroupId> for Outline {
 }
 
 impl Outline {
-    pub fn new(model: &Model) -> Self {
+    pub fn new(analysis: &Analysis) -> Self {
+        let model = &*analysis.model;
         let wiring = Wiring::new(model);
         let mut drafter = Drafter::new(model, &wiring);
         let (spans, drafts): (Vec<_>, Vec<_>) =
@@ -75,7 +90,10 @@ impl Outline {
         let mut outline = Self { groups: Vec::new(), roots: Vec::new(), order, spans, group_of, is_module, wiring };
         for (graph, drafts) in model.graph_ids().zip(drafts) {
             let drafts = repeats::gather(drafts, &prints);
-            let drafts = draft::add_stretches(model, &outline.order, outline.spans[graph.index()].clone(), drafts);
+            let (span, order, wiring) = (&outline.spans[graph.index()], &outline.order, &outline.wiring);
+            let drafts = draft::add_stretches(model, order, span.clone(), drafts);
+            let mut surveyor = Surveyor { analysis, wiring, order, prints: &prints, counts: FxHashMap::default() };
+            let drafts = surveyor.fill(span.clone(), drafts);
             let roots = outline.adopt(drafts, graph, None, &mut FxHashMap::default());
             outline.roots.push(roots);
         }
@@ -90,7 +108,7 @@ impl Outline {
         uses: &mut FxHashMap<String, u32>,
     ) -> Vec<GroupId> {
         let mut ids = Vec::with_capacity(drafts.len());
-        for Draft { mut name, mut path, span, children, run, is_stretch } in drafts {
+        for Draft { mut name, mut path, span, children, run, origin } in drafts {
             let part = *uses.entry(path.clone()).and_modify(|count| *count += 1).or_insert(1);
             if part > 1 {
                 (name, path) = (format!("{name} ({part})"), format!("{path} ({part})"));
@@ -98,17 +116,7 @@ impl Outline {
             let id = GroupId(self.groups.len() as u32);
             self.order[span.clone()].iter().for_each(|op| self.group_of[op.index()] = Some(id));
             let (repeats, uniform) = (run.map(|run| run.0), run.is_some_and(|run| run.1));
-            self.groups.push(Group {
-                name,
-                path,
-                graph,
-                parent,
-                children: Vec::new(),
-                repeats,
-                uniform,
-                is_stretch,
-                span,
-            });
+            self.groups.push(Group { name, path, graph, parent, children: Vec::new(), repeats, uniform, origin, span });
             self.groups[id.index()].children = self.adopt(children, graph, Some(id), uses);
             ids.push(id);
         }

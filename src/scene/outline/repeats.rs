@@ -61,10 +61,15 @@ fn span(drafts: &[Draft]) -> Range<usize> {
     drafts[0].span.start..drafts[drafts.len() - 1].span.end
 }
 
+/// Stacks the runs at every level.
 pub(super) fn gather(mut drafts: Vec<Draft>, prints: &Fingerprints) -> Vec<Draft> {
     for draft in &mut drafts {
         draft.children = gather(std::mem::take(&mut draft.children), prints);
     }
+    stack(drafts, prints)
+}
+
+pub(super) fn stack(drafts: Vec<Draft>, prints: &Fingerprints) -> Vec<Draft> {
     let mut gathered = Vec::new();
     let mut rest = drafts.into_iter();
     while !rest.as_slice().is_empty() {
@@ -109,7 +114,7 @@ fn run(mut members: Vec<Draft>, example: &[(usize, u64)], prints: &Fingerprints)
             .flat_map(|chunk| if chunk.len() > period { vec![run(chunk, example, prints)] } else { chunk })
             .collect();
     }
-    Draft { name, path, span, children: members, run: Some((blocks, uniform)), is_stretch: false }
+    Draft { name, path, span, origin: members[0].origin, children: members, run: Some((blocks, uniform)) }
 }
 
 /// `31` for `layers.1` and `layers.31`; the whole of `last` where more than a final number differs.

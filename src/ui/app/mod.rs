@@ -120,7 +120,8 @@ impl App {
 
     /// Whether a model is being read, analysed, laid out or saved.
     pub fn is_busy(&self) -> bool {
-        self.work().is_some() || self.document.as_ref().is_some_and(Document::is_busy)
+        let is_cutting = matches!(&self.dialog, Some(Dialog::Cut(dialog)) if dialog.is_busy());
+        self.work().is_some() || is_cutting || self.document.as_ref().is_some_and(Document::is_busy)
     }
 
     fn apply_appearance(&self) {

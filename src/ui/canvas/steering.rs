@@ -4,12 +4,12 @@ use rustc_hash::FxHashMap;
 
 use crate::layout::{Point, Rect, Size};
 use crate::model::GraphId;
-use crate::scene::paint::Camera;
+use crate::scene::paint::{Camera, Minimap};
 use crate::scene::{Item, Scene};
 
 const LARGEST_ZOOM: f64 = 4.0;
 /// Text can be read down to this zoom.
-const READABLE_ZOOM: f64 = 0.72;
+const READABLE_ZOOM: f64 = 0.7;
 /// Pixels left free round what is brought into view.
 const MARGIN: f64 = 30.0;
 
@@ -183,14 +183,18 @@ impl Steering {
         let first_screen = Rect::spanning(bounds.min, Point::new(bounds.max.x, screen.y / usual)).oriented(direction);
         let content = scene.boxes_in(first_screen).map(|(_, rect)| rect).reduce(Rect::union).unwrap_or(self.bounds);
         let content = content.oriented(direction);
-        // The whole width if that can be read, or else the boxes of the first screen.
-        let fitting = |rect: Rect| ((screen.x - MARGIN) / rect.width()).min(usual);
-        let wanted = [bounds, content].into_iter().find(|&rect| fitting(rect) >= smallest);
-        let (content, zoom) = (wanted.unwrap_or(content), wanted.map_or(usual, fitting));
+        // The whole width if that can be read, or else the boxes of the first screen; clear of the minimap if possible.
+        let map = Minimap::new(scene, self.size).map_or(0.0, |map| screen.x - map.rect.oriented(direction).min.x);
+        let fitting = |&(rect, spared): &(Rect, f64)| ((screen.x - MARGIN - spared) / rect.width()).min(usual);
+        let choices = [(bounds, map), (content, map), (bounds, 0.0), (content, 0.0)];
+        let wanted = choices.into_iter().find(|choice| fitting(choice) >= smallest);
+        let ((content, spared), zoom) = (wanted.unwrap_or((content, 0.0)), wanted.as_ref().map_or(usual, fitting));
         let half = screen * (0.5 / zoom);
         // The main path starts at 0, and stays in view however much lies beside it.
         let reach = if content.width() <= 2.0 * half.x { half.x } else { 0.4 * half.x };
-        let across = content.center().x.clamp(-reach, reach);
+        let clear_of_map = content.max.x - half.x + (spared + MARGIN / 2.0) / zoom;
+        let across = if wanted.is_some() { content.center().x.max(clear_of_map) } else { content.center().x };
+        let across = across.clamp(-reach, reach);
         let pixel = Point::new(half.x * zoom, MARGIN).oriented(direction);
         self.camera = Camera::pinning(Point::new(across, 0.0).oriented(direction), pixel, zoom);
     }

@@ -1,7 +1,5 @@
 //! A second model beside the first, with the two selections linked.
 
-use std::sync::{Arc, Weak};
-
 use egui::Context;
 
 use super::Document;
@@ -9,6 +7,7 @@ use crate::analysis::Analysis;
 use crate::diff::{self, A, B};
 use crate::scene::Marks;
 use crate::ui::action::Action;
+use crate::ui::derived::Identity;
 use crate::ui::pane::Pane;
 use crate::ui::tools::ComparePanel;
 
@@ -18,7 +17,7 @@ pub struct Comparison {
     /// The user last clicked in this model, so the inspector shows its selection.
     pub is_inspected: bool,
     /// The first model's analysis whose input sizes this one has taken.
-    sized_for: Weak<Analysis>,
+    sized_for: Identity<Analysis>,
     /// The first selection was made before the differences were known.
     awaits_link: bool,
 }
@@ -34,8 +33,7 @@ impl Document {
     pub(super) fn update_comparison(&mut self, ctx: &Context) {
         let Some(other) = &mut self.other else { return };
         let first = self.pane.analysis();
-        if !std::ptr::eq(other.sized_for.as_ptr(), Arc::as_ptr(first)) {
-            other.sized_for = Arc::downgrade(first);
+        if other.sized_for.follow(first) {
             other.pane.options.sizes = diff::sizes_for(other.pane.model(), &first.options.sizes);
         }
         other.differences.update(ctx, [first, other.pane.analysis()]);

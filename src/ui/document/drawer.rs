@@ -32,7 +32,7 @@ impl Document {
             ui.add_space(3.0);
             let (analysis, selected) = (self.pane.analysis(), self.pane.selected);
             ui.push_id(open as u8, |ui| match (open, &mut self.other) {
-                (Drawer::Cost, _) => self.cost.show(ui, analysis, selected, actions),
+                (Drawer::Cost, _) => self.cost.show(ui, self.pane.scene(), selected, actions),
                 (Drawer::Weights, _) => self.scan.show(ui, &analysis.model, selected, actions),
                 (Drawer::Differences, Some(other)) => {
                     other.differences.show(ui, [analysis, other.pane.analysis()], actions)

@@ -7,11 +7,12 @@ mod operand;
 mod overview;
 mod tensor;
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use egui::{Label, Margin, RichText, ScrollArea, Sides, Ui};
 
 use super::action::Action;
+use super::derived::Identity;
 use super::pane::Pane;
 use super::theme::Tokens;
 use super::tools::ConstantPanel;
@@ -27,7 +28,7 @@ use overview::Census;
 pub struct Inspector {
     pub wants_focus: bool,
     census: Census,
-    census_of: (Weak<Scene>, Option<GroupId>),
+    census_of: (Identity<Scene>, Option<GroupId>),
     /// Kept only while a constant is selected, since it holds the data.
     constant: Option<ConstantPanel>,
 }
@@ -69,8 +70,9 @@ impl Inspector {
     }
 
     fn census(&mut self, scene: &Arc<Scene>, group: Option<GroupId>) -> &Census {
-        if !std::ptr::eq(self.census_of.0.as_ptr(), Arc::as_ptr(scene)) || self.census_of.1 != group {
-            (self.census, self.census_of) = (Census::take(scene, group), (Arc::downgrade(scene), group));
+        let key = (Identity::of(scene), group);
+        if self.census_of != key {
+            (self.census, self.census_of) = (Census::take(scene, group), key);
         }
         &self.census
     }
@@ -87,8 +89,11 @@ impl Page<'_> {
             if position == 0 {
                 widgets::section(ui, if costs.is_per_sample { "Cost at batch 1" } else { "Cost" });
             }
+            // What is known at open sizes is a sliver of the whole, and would pass for an estimate.
+            let awaits_sizes = costs.has_open_sizes && cost[measure].missing > 0;
             widgets::property(ui, measure.title(), |ui| match cost[measure].known {
-                0 => widgets::weak(ui, "needs known sizes").on_hover_text("Enter the input sizes, if any are open"),
+                _ if awaits_sizes => widgets::weak(ui, "needs input sizes"),
+                0 => widgets::weak(ui, "unknown"),
                 _ => widgets::mono(ui, cost.text(measure)),
             });
         }

@@ -8,7 +8,7 @@ use super::Page;
 use super::operand::Links;
 use crate::model::{GraphId, OpId, Severity, TensorId};
 use crate::report::counted;
-use crate::scene::{GroupId, Item, Scene};
+use crate::scene::{GroupId, Item, Origin, Scene};
 use crate::ui::action::Action;
 use crate::ui::widgets::{self, property};
 
@@ -57,6 +57,12 @@ impl Page<'_> {
             widgets::weak(
                 ui,
                 format!("{repeats} blocks of {} structure.", if group.uniform { "the same" } else { "like" }),
+            );
+        }
+        if group.origin != Origin::Scope {
+            widgets::weak(
+                ui,
+                "The file names no group here. opscope formed this one from the way the ops are connected.",
             );
         }
         ui.horizontal_wrapped(|ui| {

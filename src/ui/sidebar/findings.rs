@@ -1,7 +1,7 @@
 //! The list of findings. Notes about other targets fold under one line for each target.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use egui::{Frame, Panel, Rect, ScrollArea, Ui, vec2};
 use itertools::Itertools;
@@ -13,6 +13,7 @@ use crate::report::counted;
 use crate::targets::Target;
 use crate::ui::action::Action;
 use crate::ui::command::Command;
+use crate::ui::derived::Identity;
 use crate::ui::icons::Icon;
 use crate::ui::pane::Pane;
 use crate::ui::widgets::{self, Row, TALL_ROW_HEIGHT};
@@ -28,7 +29,7 @@ enum Line {
 
 #[derive(Default)]
 pub struct FindingsList {
-    analysis: Weak<Analysis>,
+    analysis: Identity<Analysis>,
     /// Every line, folded or not.
     lines: Vec<Line>,
     visible: Vec<Line>,
@@ -50,10 +51,9 @@ impl FindingsList {
     }
 
     fn refresh(&mut self, analysis: &Arc<Analysis>) {
-        if std::ptr::eq(self.analysis.as_ptr(), Arc::as_ptr(analysis)) {
+        if !self.analysis.follow(analysis) {
             return;
         }
-        self.analysis = Arc::downgrade(analysis);
         let mut by_target = BTreeMap::<String, (Target, Vec<Line>)>::new();
         let (mut faults, mut notes) = (Vec::new(), Vec::new());
         for (position, finding) in analysis.findings.iter().enumerate() {

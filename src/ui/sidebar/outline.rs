@@ -1,6 +1,6 @@
 //! The tree of groups and ops. It mirrors the folds of the graph, and folding either folds both.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use egui::{Key, Rect, ScrollArea, Ui, vec2};
 use rustc_hash::FxHashMap;
@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::model::{OpId, Severity};
 use crate::scene::{GroupId, Item, Scene};
 use crate::ui::action::Action;
+use crate::ui::derived::Identity;
 use crate::ui::icons::Icon;
 use crate::ui::widgets::{self, ROW_HEIGHT, Row};
 
@@ -20,7 +21,7 @@ struct Line {
 
 #[derive(Default)]
 pub struct OutlineTree {
-    scene: Weak<Scene>,
+    scene: Identity<Scene>,
     lines: Vec<Line>,
     worst: FxHashMap<Item, Severity>,
     followed: Option<Item>,
@@ -35,8 +36,8 @@ impl OutlineTree {
         wants_focus: bool,
         actions: &mut Vec<Action>,
     ) {
-        if !std::ptr::eq(self.scene.as_ptr(), Arc::as_ptr(scene)) {
-            *self = Self { scene: Arc::downgrade(scene), lines: lines(scene), worst: worst(scene), ..*self };
+        if self.scene.follow(scene) {
+            (self.lines, self.worst) = (lines(scene), worst(scene));
         }
         if self.lines.is_empty() {
             widgets::weak(ui, "This graph has no ops.");

@@ -7,7 +7,6 @@ use egui::{RichText, Sense, Ui};
 use egui_extras::Column;
 use itertools::Itertools;
 
-use super::derived::{Derived, Identity};
 use super::{ROW_HEIGHT, cell, table};
 use crate::analysis::Analysis;
 use crate::diff::{A, B, Changed, Diff};
@@ -15,6 +14,7 @@ use crate::model::OpId;
 use crate::scene::{Change, Item, Palette};
 use crate::shapes::Place;
 use crate::ui::action::Action;
+use crate::ui::derived::{Derived, Identity};
 use crate::ui::icons::Icon;
 use crate::ui::theme::Tokens;
 use crate::ui::widgets;

@@ -6,11 +6,11 @@ use egui::{RichText, Ui};
 use egui_plot::{Bar, BarChart, Plot};
 use itertools::Itertools;
 
-use super::derived::{Derived, Identity};
 use super::values::ValueTable;
 use crate::model::{Constant, Model, Quantization, TensorId};
 use crate::report::counted;
 use crate::ui::action::Action;
+use crate::ui::derived::{Derived, Identity};
 use crate::ui::theme::Tokens;
 use crate::ui::widgets::{self, property};
 use crate::weights::{self, Data, Histogram, Stats};

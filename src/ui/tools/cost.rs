@@ -5,12 +5,12 @@ use std::sync::Arc;
 use egui::{Button, ComboBox, Rect, RichText, Sense, Ui, vec2};
 use egui_extras::{Column, TableRow};
 
-use super::derived::{Derived, Identity};
 use super::{ROW_HEIGHT, cell, right_aligned, table};
 use crate::analysis::Analysis;
 use crate::cost::{Breakdown, Cost, Costs, Measure, Row};
-use crate::scene::Item;
+use crate::scene::{Item, Scene};
 use crate::ui::action::Action;
+use crate::ui::derived::{Derived, Identity};
 use crate::ui::theme::Tokens;
 use crate::ui::widgets;
 
@@ -28,9 +28,22 @@ struct Order {
     is_reversed: bool,
 }
 
+impl Order {
+    fn sort(self, rows: &mut [Row]) {
+        rows.sort_by(|a, b| {
+            let ordering = match self.by {
+                SortBy::Name => a.name.cmp(&b.name),
+                SortBy::Kind => a.kind.cmp(&b.kind),
+                SortBy::Measure(measure) => b.cost[measure].cmp(&a.cost[measure]),
+            };
+            if self.is_reversed { ordering.reverse() } else { ordering }
+        });
+    }
+}
+
 pub struct CostPanel {
     costs: Derived<Identity<Analysis>, Arc<Costs>>,
-    rows: Derived<(Identity<Analysis>, Breakdown), Vec<Row>>,
+    rows: Derived<(Breakdown, Order), Vec<Row>>,
     breakdown: Breakdown,
     order: Order,
     colour_by: Option<Measure>,
@@ -52,6 +65,7 @@ impl CostPanel {
         let has_arrived = self.costs.update(ctx, Identity::of(analysis), move |_| Ok(Arc::new(Costs::of(&shared))));
         if has_arrived || self.costs.is_busy() {
             self.colour_by(self.colour_by);
+            self.rows = Derived::default();
         }
     }
 
@@ -73,22 +87,24 @@ impl CostPanel {
         self.heat = self.costs().zip(measure).map(|(costs, measure)| costs.heat(measure).collect()).unwrap_or_default();
     }
 
-    pub fn show(&mut self, ui: &mut Ui, analysis: &Arc<Analysis>, selected: Option<Item>, actions: &mut Vec<Action>) {
-        self.update(ui.ctx(), analysis);
+    pub fn show(&mut self, ui: &mut Ui, scene: &Scene, selected: Option<Item>, actions: &mut Vec<Action>) {
+        self.update(ui.ctx(), scene.analysis());
         let caveats = self.costs().map(|costs| costs.caveats.join(" ")).unwrap_or_default();
         ui.horizontal(|ui| self.controls(ui, caveats));
         let Some(costs) = self.costs.show(ui, "Counting…").cloned() else { return };
-        let (model, shared, breakdown) = (analysis.model.clone(), costs.clone(), self.breakdown);
-        if self.rows.update(ui.ctx(), (Identity::of(analysis), breakdown), move |_| Ok(shared.rows(&model, breakdown)))
-        {
-            self.sort();
-        }
+        let (model, outline, shared) = (scene.analysis().model.clone(), scene.outline().clone(), costs.clone());
+        let (breakdown, order) = (self.breakdown, self.order);
+        self.rows.revise(ui.ctx(), (breakdown, order), move |_| {
+            let mut rows = shared.rows(&model, breakdown, || outline);
+            order.sort(&mut rows);
+            Ok(rows)
+        });
         let Some(rows) = self.rows.show(ui, "Counting…") else { return };
         if rows.is_empty() && breakdown == Breakdown::Group {
-            widgets::weak(ui, "The ops of this model have no name scopes to group them by.");
+            widgets::weak(ui, "This model has no groups.");
         } else if let Some(by) = self.table(ui, rows, &costs.total, selected, actions) {
             self.order = Order { by, is_reversed: self.order.by == by && !self.order.is_reversed };
-            self.sort();
+            ui.ctx().request_repaint();
         }
     }
 
@@ -114,19 +130,6 @@ impl CostPanel {
                 ui.add_space(12.0);
                 cell(ui, RichText::new(caveats).small().color(Tokens::of(ui).weak));
             });
-        });
-    }
-
-    fn sort(&mut self) {
-        let Order { by, is_reversed } = self.order;
-        let Some(rows) = self.rows.get_mut() else { return };
-        rows.sort_by(|a, b| {
-            let ordering = match by {
-                SortBy::Name => a.name.cmp(&b.name),
-                SortBy::Kind => a.kind.cmp(&b.kind),
-                SortBy::Measure(measure) => b.cost[measure].cmp(&a.cost[measure]),
-            };
-            if is_reversed { ordering.reverse() } else { ordering }
         });
     }
 

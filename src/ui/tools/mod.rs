@@ -3,7 +3,6 @@
 mod compare;
 mod constant;
 mod cost;
-mod derived;
 mod scan;
 mod search;
 mod values;

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use egui::{ProgressBar, ScrollArea, Ui};
 
-use super::derived::{Derived, Identity};
 use crate::model::{Model, Severity};
 use crate::scene::Item;
 use crate::ui::action::Action;
+use crate::ui::derived::{Derived, Identity};
 use crate::ui::icons::Icon;
 use crate::ui::widgets::{self, ROW_HEIGHT, Row};
 use crate::weights::{self, Scan};

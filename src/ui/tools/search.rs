@@ -5,11 +5,11 @@ use std::sync::Arc;
 use egui::text::{CCursor, CCursorRange};
 use egui::{Event, EventFilter, Key, Modifiers, Popup, Response, RichText, ScrollArea, TextEdit, Ui};
 
-use super::derived::{Derived, Identity};
 use crate::analysis::Analysis;
 use crate::scene::Item;
 use crate::search::{Found, Hit, Index, Results};
 use crate::ui::action::Action;
+use crate::ui::derived::{Derived, Identity};
 use crate::ui::icons::Icon;
 use crate::ui::theme::Tokens;
 use crate::ui::widgets::{self, Row, TALL_ROW_HEIGHT};
@@ -20,11 +20,13 @@ const LISTED_ROWS: f32 = 9.5;
 #[derive(Default)]
 pub struct SearchBox {
     query: String,
-    index: Derived<Identity<Analysis>, Index>,
+    index: Derived<Identity<Analysis>, Arc<Index>>,
+    /// The search under way.
+    search: Derived<String, Results>,
+    /// Those of the last search that ended, which stay in sight meanwhile.
     results: Results,
     matches: Arc<[Item]>,
-    /// The results are not those of the query.
-    is_stale: bool,
+
     /// The hit that the user last went to.
     current: Option<usize>,
     is_open: bool,
@@ -50,7 +52,7 @@ impl SearchBox {
     /// As if the text had been pasted. An empty one ends the search.
     pub fn set_query(&mut self, text: impl Into<String>) {
         self.query = text.into();
-        (self.is_stale, self.is_open, self.pending) = (true, !self.query.is_empty(), Some(Move::Land));
+        (self.is_open, self.pending) = (!self.query.is_empty(), Some(Move::Land));
     }
 
     /// What to light on the graph. Valid for the analysis last given to [`Self::show`].
@@ -59,13 +61,13 @@ impl SearchBox {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.index.is_busy()
+        self.index.is_busy() || self.search.is_busy()
     }
 
     pub fn show(&mut self, ui: &mut Ui, analysis: &Arc<Analysis>, width: f32, actions: &mut Vec<Action>) {
         let field = self.field(ui, width);
         self.refresh(ui, analysis, field.has_focus());
-        if !self.is_stale {
+        if !self.is_busy() {
             self.go(analysis, actions);
         }
         if self.is_open && !self.query.trim().is_empty() {
@@ -81,7 +83,7 @@ impl SearchBox {
             ui.memory_mut(|memory| memory.surrender_focus(id));
         }
         let tally = match (self.current, self.results.hits.len()) {
-            _ if self.query.trim().is_empty() || self.is_stale => String::new(),
+            _ if self.query.trim().is_empty() || self.index.is_busy() => String::new(),
             (Some(current), count) => format!("{} of {count}", current + 1),
             (None, count) => count.to_string(),
         };
@@ -101,7 +103,7 @@ impl SearchBox {
         }
         if field.changed() {
             let is_pasted = ui.input(|input| input.events.iter().any(|event| matches!(event, Event::Paste(_))));
-            (self.is_stale, self.is_open) = (true, true);
+            self.is_open = true;
             self.pending = self.pending.or(is_pasted.then_some(Move::Land));
         }
         self.is_open |= field.clicked();
@@ -131,22 +133,28 @@ impl SearchBox {
 
     fn refresh(&mut self, ui: &Ui, analysis: &Arc<Analysis>, has_focus: bool) {
         let is_empty = self.query.trim().is_empty();
-        self.is_stale |= !self.index.is_for(&Identity::of(analysis));
+        if is_empty || !self.index.is_for(&Identity::of(analysis)) {
+            self.search = Derived::default();
+            self.take(Results::default());
+        }
         if has_focus || !is_empty || self.index.is_busy() {
             let indexed = analysis.clone();
-            self.is_stale |= self.index.update(ui.ctx(), Identity::of(analysis), move |_| Ok(Index::new(&indexed)));
+            self.index.update(ui.ctx(), Identity::of(analysis), move |_| Ok(Arc::new(Index::new(&indexed))));
         }
-        if !self.is_stale {
-            return;
+        if let Some(index) = self.index.get().filter(|_| !is_empty).cloned() {
+            let (analysis, query) = (analysis.clone(), self.query.clone());
+            if self.search.update(ui.ctx(), query.clone(), move |_| Ok(index.search(&analysis, &query))) {
+                let results = self.search.get_mut().map(std::mem::take);
+                self.take(results.unwrap_or_default());
+                // The tally in the field is drawn before the results are known.
+                ui.ctx().request_repaint();
+            }
         }
-        let index = self.index.get().filter(|_| !is_empty);
-        self.results = index.map(|index| index.search(analysis, &self.query)).unwrap_or_default();
-        self.matches = self.results.hits.iter().filter_map(item).collect();
-        (self.is_stale, self.current) = (!is_empty && self.index.is_busy(), None);
-        if !is_empty && !self.is_stale {
-            // The tally in the field is drawn before the results are known.
-            ui.ctx().request_repaint();
-        }
+    }
+
+    fn take(&mut self, results: Results) {
+        self.matches = results.hits.iter().filter_map(item).collect();
+        (self.results, self.current) = (results, None);
     }
 
     fn go(&mut self, analysis: &Analysis, actions: &mut Vec<Action>) {
@@ -179,7 +187,11 @@ impl SearchBox {
 
     fn list(&mut self, ui: &mut Ui, analysis: &Analysis, actions: &mut Vec<Action>) {
         ui.set_width(LIST_WIDTH);
-        let advice = if self.is_stale { Some("Searching…".to_owned()) } else { self.results.advice() };
+        let advice = if self.is_busy() && self.results.hits.is_empty() {
+            Some("Searching…".to_owned())
+        } else {
+            self.results.advice()
+        };
         let heading = self.results.is_message.then(|| "Where this message points, likeliest first".to_owned());
         if let Some(text) = advice.or(heading) {
             egui::Frame::new().inner_margin(6).show(ui, |ui| widgets::weak(ui, text));

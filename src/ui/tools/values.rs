@@ -6,9 +6,9 @@ use egui::{Align, RichText, TextEdit, Ui};
 use egui_extras::Column;
 
 use super::constant::rounded;
-use super::derived::Derived;
 use super::{ROW_HEIGHT, cell, right_aligned, table};
 use crate::model::Number;
+use crate::ui::derived::Derived;
 use crate::ui::icons::Icon;
 use crate::ui::theme::Tokens;
 use crate::ui::widgets;

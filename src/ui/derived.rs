@@ -14,6 +14,17 @@ impl<T> Identity<T> {
     pub fn of(shared: &Arc<T>) -> Self {
         Self(Arc::downgrade(shared))
     }
+
+    /// Takes the identity of `shared`. True if that is a change.
+    pub fn follow(&mut self, shared: &Arc<T>) -> bool {
+        std::mem::replace(self, Self::of(shared)) != *self
+    }
+}
+
+impl<T> Default for Identity<T> {
+    fn default() -> Self {
+        Self(Weak::new())
+    }
 }
 
 impl<T> PartialEq for Identity<T> {
@@ -43,8 +54,21 @@ impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
         job: impl FnOnce(Proceed) -> Result<T, String> + Send + 'static,
     ) -> bool {
         if !self.is_for(&key) {
-            let task = Task::staged(ctx, |progress| job(&|_| progress.reach("").is_ok()));
-            *self = Self { key: Some(key), task: Some(task), outcome: None };
+            self.outcome = None;
+        }
+        self.revise(ctx, key, job)
+    }
+
+    /// As [`Self::update`], but the last outcome stays until the next arrives, so that typing makes nothing flicker.
+    pub fn revise(
+        &mut self,
+        ctx: &egui::Context,
+        key: K,
+        job: impl FnOnce(Proceed) -> Result<T, String> + Send + 'static,
+    ) -> bool {
+        if !self.is_for(&key) {
+            self.key = Some(key);
+            self.task = Some(Task::staged(ctx, |progress| job(&|_| progress.reach("").is_ok())));
         }
         let Some(outcome) = self.task.as_ref().and_then(Task::poll) else { return false };
         (self.task, self.outcome) = (None, Some(outcome));
