@@ -1,5 +1,6 @@
 //! Writes files for the user: whole or not at all, and never over a model.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -21,13 +22,13 @@ pub fn atomically(path: &Path, content: &[u8]) -> io::Result<()> {
 }
 
 /// As [`atomically`], for content too large to hold in memory.
-pub fn streamed(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+pub fn streamed(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     let replace = || {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let mut file = builder.tempfile_in(path.with_file_name("."))?;
-        write(&mut file)?;
+        write(file.as_file_mut())?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
     replace().map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display())))

@@ -51,7 +51,7 @@ impl Weights {
             ("first_outlier", json!(stats.first_outlier.map(|position| data.coordinates(position)))),
         ];
         let quantization = model[tensor].quantization.iter().flat_map(|given| {
-            [("scales", json!(given.scales)), ("zero_points", json!(given.zero_points)), ("axis", json!(given.axis))]
+            [("scales", json!(*given.scales)), ("zero_points", json!(*given.zero_points)), ("axis", json!(given.axis))]
         });
         let figures = figures.into_iter().chain(quantization);
         print(&match self.format {

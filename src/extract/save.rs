@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::formats::{self, Cut, Extractor, FORMATS};
 use crate::model::Model;
-use crate::save::{atomically, refuse_model_files};
+use crate::save::{refuse_model_files, streamed};
 
 fn extractor(model: &Model) -> Option<Extractor> {
     formats::by_id(model.format)?.extract
@@ -30,11 +30,11 @@ pub fn save(model: &Model, cut: &Cut, path: &Path) -> Result<Vec<PathBuf>, Strin
         _ => refuse_model_files(model, path).map_err(|error| error.to_string()),
     };
     refuse(path)?;
-    let files = extract(model, cut, path)?;
+    let files = formats::extract(extract, model, cut, path)?;
     files.iter().try_for_each(|(path, _)| refuse(path))?;
     // The graph appears last, so that whoever watches it finds its weights in place.
     for (path, content) in files.iter().sorted_by_key(|(destination, _)| destination == path) {
-        atomically(path, content).map_err(|error| error.to_string())?;
+        streamed(path, |file| content.write_to(file)).map_err(|error| error.to_string())?;
     }
     Ok(files.into_iter().map(|(path, _)| path).collect())
 }

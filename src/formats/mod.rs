@@ -3,8 +3,10 @@
 //! A reader returns whatever it could read, with [`Problem`](crate::model::Problem)s for the rest. It fails only when
 //! there is no graph to show.
 
+mod content;
 pub mod flatbuffer;
 mod layer_list;
+mod mapped;
 mod mixups;
 mod mnn;
 mod ncnn;
@@ -18,10 +20,13 @@ mod tnn;
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use crate::model::{DType, DeclaredDim, MAX_OPS, Model, OpId, TensorId};
 
+pub use content::Content;
 pub use source::Source;
-use source::{file_name, has_extension};
+use source::{file_name, has_extension, unless_changed};
 
 /// Every format, those with the surest signature first.
 #[rustfmt::skip]
@@ -53,7 +58,7 @@ pub struct Format {
 }
 
 /// Gives the files of a cut, each with its content, for the graph file to be saved at the given path.
-pub type Extractor = fn(&Model, &Cut, &Path) -> Result<Vec<(PathBuf, Vec<u8>)>, String>;
+pub type Extractor = fn(&Model, &Cut, &Path) -> Result<Vec<(PathBuf, Content)>, String>;
 
 /// A part of the main graph that can run by itself.
 #[derive(Clone, Debug)]
@@ -88,13 +93,38 @@ pub fn by_id(id: &str) -> Option<&'static Format> {
 
 /// Reads the model at `path`, which may be its graph file, its weights file or its folder.
 pub fn load(path: &Path) -> Result<Model, LoadError> {
-    let failure = |path: &Path, cause: String| LoadError { path: path.to_owned(), cause };
-    let (format, source) = if path.is_dir() { find_in_folder(path) } else { find_from_file(path) }
-        .map_err(|cause| failure(path, cause))?;
-    let mut model = (format.read)(&source).map_err(|cause| failure(source.path(), cause))?;
-    within_limit(model.ops.len()).map_err(|cause| failure(source.path(), cause))?;
-    model.path = source.path().to_owned();
-    Ok(model)
+    let file = if path.is_dir() { &find_in_folder(path).map_err(failure(path))? } else { path };
+    let read = || {
+        let (format, source) = find_from_file(file).map_err(failure(file))?;
+        let mut model = (format.read)(&source).map_err(failure(source.path()))?;
+        within_limit(model.ops.len()).map_err(failure(source.path()))?;
+        model.path = source.path().to_owned();
+        Ok(model)
+    };
+    unless_changed(read).map_err(changed)?
+}
+
+/// The files of a cut, as the format's [`Extractor`] gives them.
+pub fn extract(extractor: Extractor, model: &Model, cut: &Cut, path: &Path) -> Result<Vec<(PathBuf, Content)>, String> {
+    unless_changed(|| extractor(model, cut, path)).map_err(|path| changed(path).to_string())?
+}
+
+fn failure(path: &Path) -> impl FnOnce(String) -> LoadError {
+    |cause| LoadError { path: path.to_owned(), cause }
+}
+
+fn changed(path: PathBuf) -> LoadError {
+    LoadError { path, cause: "changed while being read. Open it again once it is fully written".into() }
+}
+
+/// The fault of a file that has `length` bytes and needs `least`, as a phrase that follows its name.
+fn cut_short(length: usize, least: u64) -> String {
+    format!("is cut short: it ends at byte {length}, but should have at least {least} bytes")
+}
+
+/// The start of a name that is about to be copied many times. No real one is longer.
+fn clipped(name: &str) -> &str {
+    &name[..name.floor_char_boundary(512)]
 }
 
 /// Readers call this as soon as they can count the ops, so that a file past the limit costs little.
@@ -131,14 +161,15 @@ fn find_from_file(path: &Path) -> Result<Recognised, String> {
     })
 }
 
-fn find_in_folder(folder: &Path) -> Result<Recognised, String> {
+fn find_in_folder(folder: &Path) -> Result<PathBuf, String> {
     let entries = folder.read_dir().map_err(|error| format!("cannot be read: {error}"))?;
-    let mut found: Vec<_> = entries.flatten().filter_map(|entry| open_graph(&entry.path())).collect();
+    let mut found: Vec<_> =
+        entries.flatten().map(|entry| entry.path()).filter(|path| open_graph(path).is_some()).collect();
     if found.len() > 1 {
-        let mut names: Vec<_> = found.iter().filter_map(|(_, source)| source.path().file_name()).collect();
-        names.sort_unstable();
-        let names: Vec<_> = names.iter().map(|name| name.to_string_lossy()).collect();
-        return Err(format!("holds several models; open one of {}", names.join(", ")));
+        return Err(format!(
+            "holds several models; open one of {}",
+            found.iter().map(|path| file_name(path)).sorted().format(", ")
+        ));
     }
     found.pop().ok_or_else(|| "is a folder with no model in it".to_owned())
 }

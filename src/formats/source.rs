@@ -1,16 +1,32 @@
 //! A file's bytes for the time it takes to parse them, and safe ways to find the files beside it.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Component, Path, PathBuf};
 
 use bytes::Bytes;
 
-use crate::model::{Constant, Extent, FileId, WeightFile};
+use super::mapped;
+use crate::model::{Constant, Extent, FileId, Problem, WeightFile};
 
-/// Smaller files are read whole, so that overwriting one during parsing cannot fault.
+/// Smaller files are read whole.
 const MAP_FROM_BYTES: u64 = 4 << 20;
+
+thread_local! {
+    /// A file that was not the same when its [`Source`] was dropped as when it was opened.
+    static CHANGED: Cell<Option<PathBuf>> = const { Cell::new(None) };
+}
+
+/// Runs a job that opens and drops [`Source`]s. If one of their files changed meanwhile, the job may have seen parts
+/// of two versions, so its outcome is void, even a panic, and the error is that file's path.
+pub(super) fn unless_changed<T>(job: impl FnOnce() -> T) -> Result<T, PathBuf> {
+    CHANGED.set(None);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(job));
+    CHANGED.take().map_or_else(|| Ok(outcome.unwrap_or_else(|panic| panic::resume_unwind(panic))), Err)
+}
 
 /// An open file. Large ones are mapped, so nothing that outlives parsing may keep a slice of [`Source::bytes`].
 pub struct Source {
@@ -18,23 +34,32 @@ pub struct Source {
     bytes: Bytes,
 }
 
-impl Source {
-    pub fn open(path: &Path) -> io::Result<Self> {
-        // Asked before opening, because opening a pipe blocks.
-        let metadata = path.metadata()?;
-        if !metadata.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
+impl Drop for Source {
+    fn drop(&mut self) {
+        if mapped::is_lost(&self.bytes) || !self.file.is_unchanged() {
+            CHANGED.set(Some(self.file.path.clone()));
         }
-        let bytes = if metadata.len() < MAP_FROM_BYTES {
-            Bytes::from(std::fs::read(path)?)
-        } else {
-            // SAFETY: the map is read-only and is dropped once parsing ends. Another process can still truncate the
-            // file within those milliseconds; no portable call rules that out.
-            #[allow(unsafe_code, reason = "mapping is the only way to skip gigabytes of weights for free")]
-            Bytes::from_owner(unsafe { memmap2::Mmap::map(&File::open(path)?) }?)
-        };
-        let file = WeightFile { path: path.to_owned(), length: bytes.len() as u64, modified: metadata.modified().ok() };
-        Ok(Self { file, bytes })
+    }
+}
+
+impl Source {
+    /// Fails as [`WeightFile::open`] does.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let (file, handle) = WeightFile::open(path)?;
+        let bytes = if file.length < MAP_FROM_BYTES { read(handle, file.length) } else { mapped::map(&handle) };
+        // A file that was emptied just now cannot be mapped. That is a change, not a fault of the file.
+        let mut source = Self { file, bytes: Bytes::new() };
+        source.bytes = bytes?;
+        Ok(source)
+    }
+
+    /// Opens the weights file, if there is one. Gives a problem in its place where it cannot be read.
+    pub(super) fn open_weights(path: Option<PathBuf>) -> (Option<Self>, Option<Problem>) {
+        let Some(path) = path else { return (None, None) };
+        match Self::open(&path) {
+            Ok(source) => (Some(source), None),
+            Err(error) => (None, Problem::unreadable_weights(&file_name(&path), &error)),
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -79,12 +104,12 @@ impl Source {
         }
     }
 
-    /// The file with the same stem as `path` and this extension, in lower or upper case.
+    /// What has the same stem as `path` and this extension, in lower or upper case. It need not be readable.
     pub fn companion(path: &Path, extension: &str) -> Option<PathBuf> {
         [extension.to_owned(), extension.to_uppercase()]
             .iter()
             .map(|e| path.with_extension(e))
-            .find(|path| path.is_file())
+            .find(|path| path.symlink_metadata().is_ok())
     }
 
     /// Resolves a path named inside the model, which must not lead out of the model's folder. The file need not exist.
@@ -105,6 +130,12 @@ impl Source {
             Err(outside())
         }
     }
+}
+
+fn read(file: File, length: u64) -> io::Result<Bytes> {
+    let mut bytes = Vec::with_capacity(length as usize);
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes.into())
 }
 
 pub(super) fn file_name(path: &Path) -> String {

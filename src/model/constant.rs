@@ -1,7 +1,9 @@
 //! Where a constant's data lies. Only small constants are copied out of the file.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::fs::{File, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -15,7 +17,39 @@ pub struct WeightFile {
     pub modified: Option<SystemTime>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl WeightFile {
+    /// Opens a regular file, and notes its state. The error is `NotFound` only if nothing at all has that name.
+    pub fn open(path: &Path) -> io::Result<(Self, File)> {
+        // Asked before opening, because opening a pipe blocks.
+        let metadata = path.metadata().map_err(|error| match path.read_link() {
+            Ok(target) if error.kind() == io::ErrorKind::NotFound => {
+                io::Error::other(format!("it is a link to {}, which does not exist", target.display()))
+            }
+            _ => error,
+        })?;
+        if !metadata.is_file() {
+            return Err(io::Error::other(if metadata.is_dir() {
+                "it is a folder"
+            } else {
+                "it is not a regular file"
+            }));
+        }
+        let file = Self { path: path.to_owned(), length: metadata.len(), modified: metadata.modified().ok() };
+        Ok((file, File::open(path)?))
+    }
+
+    /// Whether this is the state that was noted.
+    pub fn matches(&self, now: &Metadata) -> bool {
+        now.len() == self.length && now.modified().ok() == self.modified
+    }
+
+    /// Whether the path still leads to a file in the state that was noted.
+    pub fn is_unchanged(&self) -> bool {
+        self.path.metadata().is_ok_and(|now| self.matches(&now))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Extent {
     pub file: FileId,
     pub offset: u64,
@@ -65,10 +99,12 @@ impl fmt::Debug for Constant {
 }
 
 /// A real value is `(stored - zero_point) * scale`, with one pair per tensor or per index along `axis`.
+///
+/// Many tensors may have the same lists, so a clone shares them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Quantization {
-    pub scales: Vec<f32>,
-    pub zero_points: Vec<i64>,
+    pub scales: Arc<[f32]>,
+    pub zero_points: Arc<[i64]>,
     pub axis: Option<i64>,
 }
 

@@ -1,6 +1,10 @@
 //! Faults that a reader meets in the file itself. Checks turn them into findings.
 
-use super::OpId;
+use std::io;
+
+use super::{Lowering, Op, OpId};
+
+const DAMAGE_NOTE: &str = "damaged";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
@@ -58,7 +62,34 @@ impl Problem {
         Self::new(ProblemKind::DamagedFile, Severity::Error, message, "Copy, download or export the file again.")
     }
 
+    pub fn weights(severity: Severity, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self::new(ProblemKind::WeightsMismatch, severity, message, help)
+    }
+
+    /// For a weights file that is there and cannot be opened. None where it is simply absent.
+    pub fn unreadable_weights(file: &str, error: &io::Error) -> Option<Self> {
+        let help = match error.kind() {
+            io::ErrorKind::NotFound => return None,
+            io::ErrorKind::PermissionDenied => "Give yourself permission to read the file.",
+            _ => "Put the weights file itself in that place.",
+        };
+        let message = format!("The weights file \"{file}\" cannot be read: {error}. The graph is checked without it.");
+        Some(Self::weights(Severity::Warning, message, help))
+    }
+
     pub fn at(self, op: OpId) -> Self {
         Self { op: Some(op), ..self }
+    }
+}
+
+impl Op {
+    /// For an op that could not be read in full. What is lost would pass for its default, so the op is only shown.
+    pub fn mark_damaged(&mut self) {
+        self.lowering = Lowering::Opaque;
+        self.notes.push((DAMAGE_NOTE.into(), "part of this op cannot be read, so it is not checked".into()));
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.note(DAMAGE_NOTE).is_some()
     }
 }

@@ -57,8 +57,7 @@ impl Reader {
 
 fn verify(expected: &WeightFile, now: io::Result<Metadata>) -> Result<(), Error> {
     let now = now.map_err(|cause| unreadable(expected, cause))?;
-    let is_same = now.len() == expected.length && now.modified().ok() == expected.modified;
-    if is_same { Ok(()) } else { Err(Error::Changed(expected.path.clone())) }
+    if expected.matches(&now) { Ok(()) } else { Err(Error::Changed(expected.path.clone())) }
 }
 
 fn unreadable(file: &WeightFile, cause: io::Error) -> Error {

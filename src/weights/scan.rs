@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::{Data, Error, FP16_MAX, Proceed, Stats};
 use crate::model::{Constant, DType, Model, TensorId};
@@ -41,9 +42,17 @@ pub fn scan_bytes(model: &Model) -> u64 {
 /// Fails only when cancelled. A constant that cannot be read is listed in [`Scan::unread`].
 pub fn scan(model: &Model, proceed: Proceed) -> Result<Scan, Error> {
     let mut scan = Scan::default();
+    // Any number of constants may share their data, which is read once.
+    let mut known = FxHashMap::default();
     for tensor in float_constants(model) {
-        match Data::open(model, tensor).and_then(|data| Ok((data.count, outliers(&data, proceed)?))) {
+        let key = match model[tensor].constant {
+            Some(Constant::Stored(extent)) => Some((extent, model[tensor].dtype, model[tensor].element_count())),
+            _ => None,
+        };
+        let read = || Data::open(model, tensor).and_then(|data| Ok((data.count, outliers(&data, proceed)?)));
+        match key.and_then(|key| known.get(&key).copied()).map_or_else(read, Ok) {
             Ok((count, stats @ Stats { nans, infinities, beyond_fp16, .. })) => {
+                known.extend(key.map(|key| (key, (count, stats))));
                 scan.tensors += 1;
                 scan.values += count;
                 if nans + infinities + beyond_fp16 > 0 {

@@ -252,7 +252,7 @@ fn probabilities_beside_boxes_in_int8() {
                 (s.typed_input("boxes", DType::Int8, "1 4 100"), s.typed_input("logits", DType::Int8, "1 80 100"));
             let scores = s.op("LOGISTIC", &[logits], Semantics::map(X, Unary::Sigmoid));
             let joined = s.op("CONCATENATION", &[boxes, scores], Semantics::concat(vec![X, Y], 1));
-            let quantization = Quantization { scales: vec![scale], ..Quantization::default() };
+            let quantization = Quantization { scales: [scale].into(), ..Quantization::default() };
             s.builder.tensor_mut(joined).quantization = Some(Box::new(quantization));
         })
     };

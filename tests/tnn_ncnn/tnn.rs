@@ -112,7 +112,7 @@ fn quantised_weights_and_blobs_have_their_scales() {
     assert_eq!(model.analysis.findings.iter().filter(|finding| finding.target.is_none()).count(), 0);
     assert_eq!(model.values("c.filter"), [1.0, 2.0, 1.5, -2.0]);
     let blob = model.analysis.model[model.id("y")].quantization.clone().unwrap();
-    assert_eq!((blob.scales, blob.zero_points), (vec![0.125], vec![3]));
+    assert_eq!((blob.scales, blob.zero_points), ([0.125].into(), [3].into()));
     open(&graph(3), &weights).assert_fault("weights-mismatch", Some("c"), "4 weights, which do not divide among 3");
 }
 

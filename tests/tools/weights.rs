@@ -42,7 +42,7 @@ fn statistics_span_chunks_and_leave_out_what_is_not_finite() {
 fn four_bit_values_are_read_from_any_position_and_dequantised() {
     let folder = tempfile::tempdir().unwrap();
     let mut model = stored(folder.path(), DType::Int4, &[3, 3], &[0x10, 0x32, 0x54, 0x76, 0xf8]);
-    let given = Quantization { scales: vec![1.0, 0.5, 0.25], zero_points: vec![0, 0, 4], axis: Some(0) };
+    let given = Quantization { scales: [1.0, 0.5, 0.25].into(), zero_points: [0, 0, 4].into(), axis: Some(0) };
     model.tensors[0].quantization = Some(Box::new(given));
     let data = Data::open(&model, WEIGHT).unwrap();
     assert_eq!(data.values(7..20).unwrap(), [Number::Int(7), Number::Int(-8)]);

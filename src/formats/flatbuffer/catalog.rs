@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::{Element, Table};
+use super::{Element, Table, Vector};
 use crate::model::{Attribute, AttributeValue, Label, Op, Port, TensorId};
 
 pub struct Catalog {
@@ -129,7 +129,7 @@ impl Catalog {
 }
 
 fn list<'a, T: Element<'a> + Into<U>, U>(table: Table<'a>, slot: usize) -> Option<Vec<U>> {
-    table.has(slot).then(|| table.vector::<T>(slot).iter().map(Into::into).collect())
+    Some(table.get::<Vector<T>>(slot)?.iter().map(Into::into).collect())
 }
 
 impl Enum {

@@ -6,6 +6,7 @@
 
 mod catalog;
 mod damage;
+mod deduce;
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -13,7 +14,9 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 pub use catalog::{Catalog, Options};
-pub use damage::DamageLog;
+use damage::Evidence;
+pub use damage::{Cause, Damage, DamageLog};
+pub use deduce::{Holds, Layouts};
 
 /// How deep tables may nest. Real models stay below ten.
 const MAX_DEPTH: u8 = 32;
@@ -22,27 +25,7 @@ const WORK_PER_BYTE: usize = 8;
 const WORK_LIMITS: Range<usize> = 1 << 20..1 << 29;
 /// The work of visiting a table, where one byte of text or of a vector is 1.
 const TABLE_WORK: usize = 32;
-
-/// Why part of a buffer could not be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Cause {
-    #[error("an offset or a length reaches past the end of the file, which is cut short or damaged")]
-    PastEnd,
-    #[error("a table has no valid field list")]
-    BadTable,
-    #[error("tables nest more than {MAX_DEPTH} deep")]
-    TooDeep,
-    #[error("the same data is referred to far more often than in any real model")]
-    TooMuchWork,
-}
-
-/// The first unreadable place met.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("at byte {offset}, {cause}")]
-pub struct Damage {
-    pub offset: usize,
-    pub cause: Cause,
-}
+const USUAL_NAME_BYTES: usize = 2048;
 
 /// One FlatBuffer within a file. All positions count from the start of the file.
 pub struct Buffer<'a> {
@@ -50,6 +33,7 @@ pub struct Buffer<'a> {
     start: usize,
     work_left: Cell<usize>,
     damage: Cell<Option<Damage>>,
+    evidence: Cell<Evidence>,
 }
 
 impl<'a> Buffer<'a> {
@@ -60,7 +44,7 @@ impl<'a> Buffer<'a> {
     /// The FlatBuffer that follows a header of `start` bytes.
     pub fn starting_at(bytes: &'a [u8], start: usize) -> Self {
         let work = bytes.len().saturating_mul(WORK_PER_BYTE).clamp(WORK_LIMITS.start, WORK_LIMITS.end);
-        Self { bytes, start, work_left: Cell::new(work), damage: Cell::new(None) }
+        Self { bytes, start, work_left: Cell::new(work), damage: Cell::new(None), evidence: Cell::new(Evidence::None) }
     }
 
     pub fn root(&'a self) -> Option<Table<'a>> {
@@ -72,13 +56,20 @@ impl<'a> Buffer<'a> {
         self.damage.take()
     }
 
+    /// Whether [`Self::take_damage`] has something to give.
+    pub fn has_damage(&self) -> bool {
+        self.damage.get().is_some()
+    }
+
     /// Whether the work limit is spent, after which every table and vector reads as absent.
     fn is_exhausted(&self) -> bool {
         self.work_left.get() == 0
     }
 
     fn fail<T>(&self, offset: usize, cause: Cause) -> Option<T> {
-        self.damage.set(self.damage.get().or(Some(Damage { offset, cause })));
+        let damage = Damage { offset, cause };
+        self.damage.update(|first| first.or(Some(damage)));
+        self.evidence.update(|evidence| evidence.with(damage));
         None
     }
 
@@ -93,28 +84,35 @@ impl<'a> Buffer<'a> {
         self.charge(text.len(), self.start).map_or("", |()| text)
     }
 
+    /// Counts one more use of a name, which every picture and report will repeat. Only an outsize one costs anything.
+    pub fn mention(&self, name: &str) -> Option<()> {
+        self.charge(name.len().saturating_sub(USUAL_NAME_BYTES), self.start)
+    }
+
+    /// As [`Self::slice`], but bytes outside the file are damage at `blamed`.
+    fn reach(&self, blamed: usize, start: usize, length: usize) -> Option<&'a [u8]> {
+        self.slice(start, length).or_else(|| self.fail(blamed, Cause::PastEnd(start.saturating_add(length))))
+    }
+
     fn slice(&self, start: usize, length: usize) -> Option<&'a [u8]> {
         self.bytes.get(start..).and_then(|rest| rest.get(..length))
     }
 
     fn scalar<T: Scalar>(&self, at: usize) -> Option<T> {
-        self.slice(at, T::SIZE).and_then(T::from_bytes).or_else(|| self.fail(at, Cause::PastEnd))
+        self.reach(at, at, T::SIZE).and_then(T::from_bytes)
     }
 
     /// Where the offset stored at `at` leads. Every target begins with four bytes.
     fn follow(&self, at: usize) -> Option<usize> {
         let target = at.saturating_add(self.scalar::<u32>(at)? as usize);
-        self.slice(target, 4).map(|_| target).or_else(|| self.fail(at, Cause::PastEnd))
+        self.reach(at, target, 4).map(|_| target)
     }
 
     /// The first element and the length of the vector that the offset at `at` leads to.
     fn elements(&self, at: usize, element_size: usize) -> Option<(usize, usize)> {
         let header = self.follow(at)?;
         let length = self.scalar::<u32>(header)? as usize;
-        match self.slice(header + 4, length.saturating_mul(element_size)) {
-            Some(_) => Some((header + 4, length)),
-            None => self.fail(header, Cause::PastEnd),
-        }
+        self.reach(header, header + 4, length.saturating_mul(element_size)).map(|_| (header + 4, length))
     }
 }
 
@@ -186,13 +184,14 @@ impl<'a> Element<'a> for Table<'a> {
         let Some(vtable) = position.checked_sub_signed(buffer.scalar::<i32>(position)? as isize) else {
             return buffer.fail(position, Cause::BadTable);
         };
-        let Some(size) = buffer.slice(vtable, 2).and_then(u16::from_bytes) else {
-            return buffer.fail(position, Cause::PastEnd);
-        };
-        if size < 4 || size % 2 != 0 {
+        let (list_size, table_size) = buffer.reach(position, vtable, 4)?.split_at(2);
+        let list_size = usize::from(u16::from_bytes(list_size)?);
+        if list_size < 4 || list_size % 2 != 0 {
             return buffer.fail(position, Cause::BadTable);
         }
-        let slots = buffer.slice(vtable + 4, usize::from(size) - 4).or_else(|| buffer.fail(vtable, Cause::PastEnd))?;
+        let slots = buffer.reach(position, vtable + 4, list_size - 4)?;
+        // Numbers that are cut off would read as their defaults.
+        buffer.reach(position, position, u16::from_bytes(table_size)?.into())?;
         Some(Self { buffer, position, slots, depth: depth + 1 })
     }
 }
@@ -249,6 +248,7 @@ impl<'a> Table<'a> {
 }
 
 /// A run of elements that lies wholly within the file.
+#[derive(Clone, Copy)]
 pub struct Vector<'a, T> {
     buffer: &'a Buffer<'a>,
     start: usize,

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 pub(super) use params::{Field, Kind, Params};
 pub(super) use planning::*;
 
-use crate::model::{Builder, GraphId, Port, Problem, ProblemKind, Severity, TensorId};
+use crate::model::{Builder, GraphId, Port, Problem, TensorId};
 
 /// The words that start a layer's line: `type name input_count output_count inputs... outputs...`.
 pub(super) struct Head<T> {
@@ -65,10 +65,6 @@ pub(super) fn ports(roles: &'static str, tensors: impl IntoIterator<Item = Tenso
 /// The number of elements; None if a size is negative or the product overflows.
 pub(super) fn element_count(sizes: &[i64]) -> Option<i64> {
     sizes.iter().try_fold(1i64, |count, &size| count.checked_mul(size).filter(|_| size >= 0))
-}
-
-pub(super) fn weights_problem(severity: Severity, message: String, help: impl Into<String>) -> Problem {
-    Problem::new(ProblemKind::WeightsMismatch, severity, message, help)
 }
 
 /// One problem for all the layers that cannot be read, given the cause for each.

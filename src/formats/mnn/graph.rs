@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lower::Native;
-use super::{CATALOG, Reader, control, layout, runtime_dtype};
+use super::{CATALOG, Reader, control, layout, runtime_dtype, salvage};
 use crate::formats::flatbuffer::{Options, Table, Vector};
+
 use crate::model::*;
 
 /// Op numbers that meant something else before a release.
@@ -24,7 +25,7 @@ const FORMER_OPS: &[(i32, Version, &str)] = &[
 ];
 
 /// Slots of an op's table.
-mod slot {
+pub mod slot {
     pub const INPUTS: usize = 0;
     pub const PARAMETER: usize = 1;
     pub const NAME: usize = 3;
@@ -66,7 +67,7 @@ impl Tensors<'_> {
             (reader.model.add_numbered_tensor(self.graph, name), false)
         });
         *current = Some((id, written || writes));
-        Some(id)
+        reader.buffer.mention(&reader.model[id].name).map(|()| id)
     }
 
     pub fn named<'b>(&self, names: impl Iterator<Item = Cow<'b, str>>) -> Vec<TensorId> {
@@ -85,16 +86,21 @@ impl<'a> Reader<'a> {
             if self.model.ops.len() > MAX_OPS {
                 break;
             }
+            let table = table.or_else(|| {
+                self.damage.check(self.buffer, || format!("op {index}"));
+                salvage::op(&tables.ops, index, tensors.current.len())
+            });
             let id = table.map(|table| self.read_op(table, &mut tensors));
             let is_damaged = self.damage.check(self.buffer, || format!("op {index}"));
             if let Some(op) = id.map(|id| self.model.op_mut(id)) {
                 op.index = index as u32;
                 if is_damaged {
-                    op.lowering = Lowering::Opaque;
+                    op.mark_damaged();
                 }
             }
         }
         for description in tables.descriptions.iter() {
+            self.damage.check(self.buffer, || "a tensor's description".into());
             let index = usize::try_from(description.scalar::<i32>(1)).ok();
             if let Some((id, _)) = index.and_then(|index| *tensors.current.get(index)?) {
                 self.describe(id, description);
@@ -130,6 +136,15 @@ impl<'a> Reader<'a> {
         };
         if let Some((kind, table)) = parameter {
             CATALOG.add_attributes(kind, table, &mut op.attributes);
+        }
+        if self.buffer.has_damage() {
+            // Its sizes may be among what is lost, but an input is still one.
+            let is_input = op.op_type == "Input" && graph == GraphId::MAIN;
+            self.model.graph_mut(graph).inputs.extend(op.output(0).filter(|_| is_input));
+
+            return self.model.add_op(graph, op);
+        }
+        if let Some((kind, table)) = parameter {
             match kind {
                 "Input" if op.op_type == "Input" && graph == GraphId::MAIN => self.declare_input(&op),
                 "Blob" => self.read_constant(&op, table),
@@ -168,13 +183,17 @@ impl<'a> Reader<'a> {
     fn describe(&mut self, id: TensorId, description: Table) {
         let tensor = self.model.tensor_mut(id);
         if let Some(blob) = description.table(0).filter(|_| self.is_static && tensor.shape.is_none()) {
-            tensor.set_sizes(blob.ints::<i32>(0));
+            let sizes = blob.ints::<i32>(0);
+            if self.buffer.has_damage() {
+                return;
+            }
+            tensor.set_sizes(sizes);
             tensor.layout = layout(&CATALOG.label("Layout", blob.scalar::<i8>(1).into()));
             tensor.dtype = runtime_dtype(&CATALOG.label("DataType", blob.get::<i32>(2).unwrap_or(1).into()));
         }
         // A constant's own data is not quantised, whatever scale the runtime gives it later.
         if let Some(info) = description.table(4).filter(|_| tensor.constant.is_none()) {
-            let (scales, zero_points) = (vec![info.scalar(0)], vec![info.scalar::<f32>(1) as i64]);
+            let (scales, zero_points) = ([info.scalar(0)].into(), [info.scalar::<f32>(1) as i64].into());
             tensor.quantization = Some(Box::new(Quantization { scales, zero_points, axis: None }));
         }
     }

@@ -4,6 +4,7 @@ mod control;
 mod graph;
 mod lower;
 mod packed;
+mod salvage;
 mod store;
 mod weights;
 
@@ -42,7 +43,7 @@ fn recognise(bytes: &[u8]) -> bool {
     let buffer = Buffer::new(bytes);
     let Some(root) = buffer.root().filter(|root| !has_signature && root.position() <= 64) else { return false };
     let lists = [root.vector::<u32>(net::OPS).len(), root.vector::<u32>(net::TENSOR_NAMES).len()];
-    let is_cut = buffer.take_damage().is_some_and(|damage| damage.cause == Cause::PastEnd);
+    let is_cut = buffer.take_damage().is_some_and(|damage| matches!(damage.cause, Cause::PastEnd(_)));
     let has_graph = root.has(net::OPS) && root.has(net::TENSOR_NAMES) && (is_cut || !lists.contains(&0));
     has_graph || Version::parse(&converter_version(root)).is_some()
 }
@@ -113,7 +114,7 @@ fn read(source: &Source) -> Result<Model, String> {
         let may_have_surplus = root.text(net::BIZ_CODE) == "llm";
         reader.store.report(&mut reader.model, may_have_surplus);
     }
-    reader.damage.finish(reader.model)
+    reader.damage.finish(&buffer, reader.model)
 }
 
 impl<'a> Reader<'a> {

@@ -44,6 +44,8 @@ pub struct Store<'a> {
     external_path: PathBuf,
     /// Opened when first needed.
     external: Option<Option<(FileId, Source)>>,
+    /// Why that file cannot be opened, unless it is absent.
+    unreadable: Option<Problem>,
     /// The end of the last byte of the weights file that an op refers to.
     needed: u64,
     /// The ops whose weights lie past the end of that file, and those whose weights do not fit them, with the reason.
@@ -61,6 +63,7 @@ impl<'a> Store<'a> {
             own_file: model.add_file(source.weight_file()),
             external_path: Source::companion(&external_path, "weight").unwrap_or(external_path),
             external: None,
+            unreadable: None,
             needed: 0,
             past_end: Vec::new(),
             misfits: Vec::new(),
@@ -86,7 +89,9 @@ impl<'a> Store<'a> {
         let places = table.vector::<u64>(slot);
         let Some(mut offset) = places.get(0).filter(|_| places.len() > 1) else { return inline };
         let external = self.external.get_or_insert_with(|| {
-            Source::open(&self.external_path).ok().map(|source| (model.add_file(source.weight_file()), source))
+            let source;
+            (source, self.unreadable) = Source::open_weights(Some(self.external_path.clone()));
+            source.map(|source| (model.add_file(source.weight_file()), source))
         });
         let arrays = std::array::from_fn(|position| {
             let (start, length) = (offset, places.get(position + 1).unwrap_or(0));
@@ -119,7 +124,6 @@ impl<'a> Store<'a> {
 
     pub fn report(&self, model: &mut Builder, may_have_surplus: bool) {
         let file = file_name(&self.external_path);
-        let problem = |severity, message, help| Problem::new(ProblemKind::WeightsMismatch, severity, message, help);
         let others =
             |count: usize| if count > 1 { format!(" {} more ops are affected.", count - 1) } else { String::new() };
         let needed = self.needed;
@@ -131,27 +135,33 @@ impl<'a> Store<'a> {
                 model.op_label(op),
                 others(self.past_end.len())
             );
-            problem(Severity::Error, message, CONVERT_AGAIN).at(op)
+            Problem::weights(Severity::Error, message, CONVERT_AGAIN).at(op)
         } else if let Some((op, reason)) = self.misfits.first() {
             let message = format!("The weights of {} {reason}.{}", model.op_label(*op), others(self.misfits.len()));
-            problem(Severity::Error, message, if size.is_some() { CONVERT_AGAIN } else { "Convert the model again." })
-                .at(*op)
+            Problem::weights(
+                Severity::Error,
+                message,
+                if size.is_some() { CONVERT_AGAIN } else { "Convert the model again." },
+            )
+            .at(*op)
+        } else if let Some(unreadable) = &self.unreadable {
+            unreadable.clone()
         } else if size == Some(None) {
             let message = format!("The weights are in {file}, which is not beside the model. Only the graph is shown.");
-            problem(Severity::Note, message, "Put the weights file in the model's folder.")
+            Problem::weights(Severity::Note, message, "Put the weights file in the model's folder.")
         } else if let Some(size) = size.flatten().filter(|&size| size > needed && !may_have_surplus) {
             let message = format!(
                 "{file} has {size} bytes, but the model uses only {needed}, so it may come from another conversion. \
                  MNN does not check."
             );
-            problem(Severity::Warning, message, CONVERT_AGAIN)
+            Problem::weights(Severity::Warning, message, CONVERT_AGAIN)
         } else if self.weightless > 0 {
             let message = format!(
                 "The file holds no weights for {} of its convolutions, as in a model converted for benchmarking. \
                  Its shapes compute, but it cannot give results.",
                 self.weightless
             );
-            problem(Severity::Note, message, "Convert the model without --benchmarkModel to run it.")
+            Problem::weights(Severity::Note, message, "Convert the model without --benchmarkModel to run it.")
         } else {
             return;
         };

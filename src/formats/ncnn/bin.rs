@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::arrays::Array;
 use super::param::Line;
-use crate::formats::layer_list::{Cursor, element_count, weights_problem};
+use crate::formats::layer_list::{Cursor, element_count};
 use crate::formats::{Source, file_name};
 use crate::model::{Constant, DType, FileId, OpId, Problem, Quantization, Severity};
 
@@ -33,8 +33,9 @@ impl Data<'_> {
 
     /// ncnn's scales multiply a real value to give the stored one.
     pub fn quantization(&self) -> Quantization {
-        let scales: Vec<_> = self.bytes.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes).recip()).collect();
-        Quantization { zero_points: vec![0; scales.len()], axis: (scales.len() > 1).then_some(0), scales }
+        let scales: Arc<[_]> =
+            self.bytes.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes).recip()).collect();
+        Quantization { zero_points: vec![0; scales.len()].into(), axis: (scales.len() > 1).then_some(0), scales }
     }
 }
 
@@ -67,7 +68,7 @@ pub fn read<'a>(source: &'a Source, layers: &[Line], arrays: &[Vec<Array>]) -> (
                     array.sizes,
                     name = line.head.name
                 );
-                problem = Some(weights_problem(Severity::Error, message, REGENERATE).at(OpId(index)));
+                problem = Some(Problem::weights(Severity::Error, message, REGENERATE).at(OpId(index)));
                 break 'layers;
             };
             found.push(data);
@@ -79,7 +80,7 @@ pub fn read<'a>(source: &'a Source, layers: &[Line], arrays: &[Vec<Array>]) -> (
              unless the extra weights belong to layers cut from the end.",
             cursor.rest().len()
         );
-        problem = Some(weights_problem(Severity::Warning, message, REGENERATE));
+        problem = Some(Problem::weights(Severity::Warning, message, REGENERATE));
     }
     if let (Some(_), Some((op, trusted))) = (&problem, first_unknown) {
         found.truncate(trusted);
@@ -87,7 +88,7 @@ pub fn read<'a>(source: &'a Source, layers: &[Line], arrays: &[Vec<Array>]) -> (
             "ncnn's own layers do not account for {file} exactly. This layer may keep weights of its own there, so \
              those after it are not read or checked."
         );
-        problem = Some(weights_problem(Severity::Note, message, format!("If it has no weights: {REGENERATE}")).at(op));
+        problem = Some(Problem::weights(Severity::Note, message, format!("If it has no weights: {REGENERATE}")).at(op));
     }
     (found, problem)
 }

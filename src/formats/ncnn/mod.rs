@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::layer_list::{self, Blobs, Params, ports, weights_problem};
+use super::layer_list::{self, Blobs, Params, ports};
 use super::{Format, Source, file_name, has_extension, within_limit};
 use crate::model::*;
 use arrays::Array;
@@ -74,10 +74,13 @@ fn read(source: &Source) -> Result<Model, String> {
     let stem = stem.as_deref().unwrap_or(source.path());
     // A line that cannot be read would shift every array after it.
     let weights = Source::companion(stem, "bin").filter(|path| path != source.path() && param.damage.is_empty());
-    let weights = weights.and_then(|path| Source::open(&path).ok());
+    let (weights, unreadable) = Source::open_weights(weights);
     let (data, mismatch) = match &weights {
         Some(weights) => bin::read(weights, &param.layers, &arrays),
-        None => (Vec::new(), arrays.iter().any(|arrays| !arrays.is_empty()).then(|| no_weights(stem))),
+        None => (
+            Vec::new(),
+            arrays.iter().any(|arrays| !arrays.is_empty()).then(|| unreadable.unwrap_or_else(|| no_weights(stem))),
+        ),
     };
     if builder.problems.iter().all(|problem| problem.severity != Severity::Error) {
         builder.problems.extend(mismatch);
@@ -101,7 +104,7 @@ fn read(source: &Source) -> Result<Model, String> {
 fn no_weights(stem: &Path) -> Problem {
     let file = file_name(&stem.with_extension("bin"));
     let message = format!("There is no {file} beside the graph. The shapes do not depend on it.");
-    weights_problem(Severity::Note, message, format!("Put {file} beside the graph to see and check the weights."))
+    Problem::weights(Severity::Note, message, format!("Put {file} beside the graph to see and check the weights."))
 }
 
 struct Reader<'a> {

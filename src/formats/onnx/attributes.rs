@@ -5,6 +5,7 @@ use bytes::Bytes;
 use super::proto::{AttributeProto, dtype_from_code, text};
 use super::reader::Reader;
 use super::types;
+use crate::formats::clipped;
 use crate::model::*;
 
 /// Longer strings are compiled code or a vocabulary, which nobody reads in a panel.
@@ -26,18 +27,20 @@ mod kind {
 impl Reader<'_> {
     pub fn read_attributes(&mut self, op: &mut Op, attributes: &[AttributeProto]) {
         op.attributes.reserve_exact(attributes.len());
+        let is_standard = !op.notes.iter().any(is_custom_domain);
         for attribute in attributes {
             let name = text(&attribute.name);
             let listed =
                 !(attribute.graphs.is_empty() && attribute.tensors.is_empty() && attribute.sparse_tensors.is_empty());
             if !listed && attribute.graph.is_none() && attribute.tensor.is_none() && attribute.sparse_tensor.is_none() {
-                let value = plain_value(&name, attribute, !op.notes.iter().any(is_custom_domain));
+                let value = plain_value(&name, attribute, is_standard);
                 op.attributes.push(Attribute::new(name, value));
                 continue;
             }
-            let label = |position: usize| if listed { format!("{name}[{position}]") } else { name.clone() };
+            let name = clipped(&name);
+            let label = |position: usize| if listed { format!("{name}[{position}]") } else { name.to_owned() };
             for (position, bytes) in attribute.graph.iter().chain(&attribute.graphs).enumerate() {
-                if let Some(graph) = self.read_subgraph(bytes, &name) {
+                if let Some(graph) = self.read_subgraph(bytes, name) {
                     op.subgraphs.push((label(position).into(), graph));
                     op.attributes.push(Attribute::new(label(position), AttributeValue::Graph(graph)));
                 }
@@ -46,7 +49,7 @@ impl Reader<'_> {
             let sparse = attribute.sparse_tensor.iter().chain(&attribute.sparse_tensors).map(|bytes| (bytes, true));
             for (position, (bytes, sparse)) in dense.chain(sparse).enumerate() {
                 let owner = op.output(0).map_or(&op.name, |output| &self.model[output].name);
-                let name = format!("{owner}:{}", label(position));
+                let name = format!("{}:{}", clipped(owner), label(position));
                 let id = self.model.add_tensor(op.graph, name);
                 self.fill(id, bytes, sparse);
                 op.attributes.push(Attribute::new(label(position), AttributeValue::Tensor(id)));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use itertools::Itertools;
 use prost::encoding::WireType;
+use rustc_hash::FxHashMap;
 
 use super::numbers;
 use super::proto::{SparseTensorProto, TensorProto, dtype_from_code, text};
@@ -101,15 +102,16 @@ impl Reader<'_> {
                 let message = format!("The weight \"{}\" cannot be loaded: {cause}.", self.model[id].name);
                 let help =
                     "Export the model again. If a script edited this weight, make its sizes, type and data agree.";
-                self.report_weight(id, Problem::new(ProblemKind::WeightsMismatch, Severity::Error, message, help));
+                self.report_weight(id, Problem::weights(Severity::Error, message, help));
             }
         }
     }
 
-    fn encoded(&self, bytes: &[u8], dtype: DType, length: u64, decoder: Decoder) -> Result<Constant, String> {
+    fn encoded(&mut self, bytes: &[u8], dtype: DType, length: u64, decoder: Decoder) -> Result<Constant, String> {
         match self.source.extent(self.file, bytes) {
             Some(extent) if !is_small(dtype, length) => Ok(Constant::Encoded(extent, decoder)),
             _ => {
+                self.functions.charge(bytes.len());
                 let elements = decoder(bytes)?;
                 has_length(elements.len() as u64, length).map(|()| Constant::Inline(elements.into()))
             }
@@ -118,6 +120,9 @@ impl Reader<'_> {
 
     /// Copies the scale and zero point of each op that dequantises a weight onto that weight.
     pub fn attach_quantization(&mut self) {
+        // Any number of weights may share one long list.
+        let mut all_scales = FxHashMap::<TensorId, Option<Arc<[f32]>>>::default();
+        let mut all_zero_points = FxHashMap::<TensorId, Option<Arc<[i64]>>>::default();
         for id in self.model.op_ids() {
             let op = &self.model[id];
             let (slots, axis) = match &*op.op_type {
@@ -134,19 +139,17 @@ impl Reader<'_> {
             if self.model[weight].constant.is_none() || self.model[weight].quantization.is_some() {
                 continue;
             }
-            let Some(scales) = self.numbers(scales) else { continue };
-            let Some(zero_points) = zero_points.map_or(Some(vec![0.0; scales.len()]), |id| self.numbers(id)) else {
-                continue;
-            };
-            self.model.tensor_mut(weight).quantization = Some(Box::new(Quantization {
-                axis: (scales.len() > 1).then_some(axis),
-                scales: scales.into_iter().map(|scale| scale as f32).collect(),
-                zero_points: zero_points.into_iter().map(|zero| zero as i64).collect(),
-            }));
+            let scales = all_scales.entry(scales).or_insert_with(|| self.numbers(scales, |scale| scale as f32));
+            let zero_points = zero_points.map_or(Some(Arc::from([0])), |id| {
+                all_zero_points.entry(id).or_insert_with(|| self.numbers(id, |zero| zero as i64)).clone()
+            });
+            let Some((scales, zero_points)) = scales.clone().zip(zero_points) else { continue };
+            let axis = (scales.len() > 1).then_some(axis);
+            self.model.tensor_mut(weight).quantization = Some(Box::new(Quantization { scales, zero_points, axis }));
         }
     }
 
-    fn numbers(&self, id: TensorId) -> Option<Vec<f64>> {
+    fn numbers<T>(&self, id: TensorId, convert: fn(f64) -> T) -> Option<Arc<[T]>> {
         let tensor = &self.model[id];
         let bytes = match tensor.constant.as_ref()? {
             Constant::Inline(bytes) => bytes,
@@ -155,7 +158,15 @@ impl Reader<'_> {
             }
             _ => return None,
         };
-        Some(tensor.dtype?.decode(bytes)?.take(tensor.element_count()? as usize).map(Number::as_f64).collect())
+        Some(
+            tensor
+                .dtype?
+                .decode(bytes)?
+                .take(tensor.element_count()? as usize)
+                .map(Number::as_f64)
+                .map(convert)
+                .collect(),
+        )
     }
 }
 

@@ -1,21 +1,23 @@
 //! Copies nodes and weights into a cut, moving external data and stripping weights on the way.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use prost::Message;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::constants::{EXTERNAL, is_small};
-use super::external::read_at;
+use super::constants::{EXTERNAL, has_length, is_small};
+
 use super::functions::{Key, called_key, key};
 use super::numbers::byte_length;
 use super::proto::*;
-use crate::formats::{Source, file_name};
-use crate::model::{DType, MAX_NESTING};
+use crate::formats::{Content, Source, content, file_name};
+use crate::model::{DType, MAX_NESTING, WeightFile};
 
 /// Each external weight starts on a page, so that runtimes can map it.
-const ALIGNMENT: usize = 4096;
+const ALIGNMENT: u64 = 4096;
+/// The most zeros that are written for weights whose file is not there to bear out their sizes.
+const MAX_UNSEEN_BYTES: u64 = 1 << 40;
 
 pub fn decode<M: Message + Default>(bytes: &Bytes) -> Result<M, String> {
     M::decode(bytes.clone()).map_err(|_| "the file is damaged, so no part of it can be written".into())
@@ -25,7 +27,7 @@ pub struct Copier<'a> {
     source: &'a Source,
     strip: bool,
     data_name: String,
-    external_data: Vec<u8>,
+    external_data: Content,
     /// Every name that the copied nodes read, at any depth.
     pub used_names: FxHashSet<Bytes>,
     called: Vec<Key>,
@@ -38,13 +40,13 @@ impl<'a> Copier<'a> {
             source,
             strip,
             data_name,
-            external_data: Vec::new(),
+            external_data: Content::default(),
             used_names: FxHashSet::default(),
             called: Vec::new(),
         }
     }
 
-    pub fn into_external_data(self) -> Vec<u8> {
+    pub fn into_external_data(self) -> Content {
         self.external_data
     }
 
@@ -144,45 +146,80 @@ impl<'a> Copier<'a> {
         }
         let dtype = dtype_from_code(tensor.data_type).ok_or_else(|| failure("its element type is unknown".into()))?;
         let length = byte_length(dtype, &tensor.dims).ok_or_else(|| failure("its sizes are impossible".into()))?;
-        let mut copy = TensorProto { external_data: Vec::new(), data_location: 0, raw_data: None, ..tensor.clone() };
         let small = is_small(dtype, length);
-        if !is_external && small {
-            return Ok(bytes.clone());
-        }
-
-        let mut own_data = Vec::new();
-        let stays_external = is_external && !small;
-        let data = if stays_external { &mut self.external_data } else { &mut own_data };
-        let offset = data.len().next_multiple_of(ALIGNMENT);
-        let end = usize::try_from(length).ok().and_then(|length| offset.checked_add(length));
-        let end =
-            end.filter(|&end| data.try_reserve(end - data.len()).is_ok() && (is_external || end < i32::MAX as usize));
-        let end = end.ok_or_else(|| failure("it is too large".into()))?;
-        data.resize(offset, 0);
-        if !strip || small {
-            match read_external(self.source, &tensor, length, data) {
-                // A model can be stripped without its weights, though not without its shape constants.
-                Err(_) if strip && dtype.is_float() => {}
-                result => result.map_err(failure)?,
+        let mut copy = TensorProto { external_data: Vec::new(), data_location: 0, raw_data: None, ..tensor.clone() };
+        match (is_external, small) {
+            (false, true) => return Ok(bytes.clone()),
+            (false, false) => copy.raw_data = Some(zeros_for(&tensor, bytes.len(), length).map_err(failure)?.into()),
+            (true, true) => {
+                copy.raw_data = Some(self.inlined(&tensor, length, strip && dtype.is_float()).map_err(failure)?.into())
             }
-        }
-        data.resize(end, 0);
-        if stays_external {
-            let entries =
-                [("location", self.data_name.clone()), ("offset", offset.to_string()), ("length", length.to_string())];
-            copy.external_data =
-                entries.into_iter().map(|(key, value)| Entry { key: key.into(), value: value.into() }).collect();
-            copy.data_location = EXTERNAL;
-        } else {
-            copy.raw_data = Some(own_data.into());
+            (true, false) => {
+                let offset = self.moved(&tensor, length, strip).map_err(failure)?;
+                let entries = [
+                    ("location", self.data_name.clone()),
+                    ("offset", offset.to_string()),
+                    ("length", length.to_string()),
+                ];
+                copy.external_data =
+                    entries.into_iter().map(|(key, value)| Entry { key: key.into(), value: value.into() }).collect();
+                copy.data_location = EXTERNAL;
+            }
         }
         Ok(copy.encode_to_vec().into())
     }
+
+    /// The data of a small external tensor. A model can be stripped without its weights, though not without its shape
+    /// constants.
+    fn inlined(&self, tensor: &TensorProto, length: u64, may_lack: bool) -> Result<Vec<u8>, String> {
+        let mut data = Vec::new();
+        if let Some((file, offset)) = self.locate(tensor, length, may_lack)? {
+            content::copy(&file, offset, length, &mut data).map_err(|error| error.to_string())?;
+        }
+        data.resize(length as usize, 0);
+        Ok(data)
+    }
+
+    /// Adds a weight to the part's own weights file, and gives its offset there.
+    fn moved(&mut self, tensor: &TensorProto, length: u64, strip: bool) -> Result<u64, String> {
+        let place = self.locate(tensor, length, strip)?;
+        let data = &mut self.external_data;
+        data.push_zeros(data.length().wrapping_neg() % ALIGNMENT);
+        let start = data.length();
+        match place {
+            None if start.saturating_add(length) > MAX_UNSEEN_BYTES => return Err("it is too large".into()),
+            Some((file, offset)) if !strip => data.push_copy(file, offset, length),
+            _ => data.push_zeros(length),
+        }
+        Ok(start)
+    }
+
+    /// The file that holds an external tensor, and the offset. None if the file cannot be opened and need not be.
+    fn locate(&self, tensor: &TensorProto, length: u64, may_lack: bool) -> Result<Option<(WeightFile, u64)>, String> {
+        let (location, offset) = tensor.external_place(length)?;
+        let name = text(location);
+        let open =
+            |path: PathBuf| WeightFile::open(&path).map_err(|error| format!("\"{name}\" cannot be read: {error}"));
+        match self.source.inside_folder(&name).and_then(open) {
+            Ok((file, _)) if offset.saturating_add(length) <= file.length => Ok(Some((file, offset))),
+            Ok((file, _)) => {
+                Err(format!("it needs {length} bytes at byte {offset} of \"{name}\", which has {}", file.length))
+            }
+            Err(_) if may_lack => Ok(None),
+            Err(cause) => Err(cause),
+        }
+    }
 }
 
-fn read_external(source: &Source, tensor: &TensorProto, length: u64, data: &mut Vec<u8>) -> Result<(), String> {
-    let (location, offset) = tensor.external_place()?;
-    let name = text(location);
-    read_at(&source.inside_folder(&name)?, offset, length, data)
-        .map_err(|error| format!("\"{name}\" cannot be read: {error}"))
+/// Zeros for a weight that lies in the model itself, provided that its data bears out the length that its sizes give.
+fn zeros_for(tensor: &TensorProto, encoded_length: usize, length: u64) -> Result<Vec<u8>, String> {
+    match tensor.raw_data.as_ref().filter(|raw| !raw.is_empty()) {
+        Some(raw) => has_length(raw.len() as u64, length)?,
+        // In a list, one byte stands for at most eight.
+        None if length / 8 > encoded_length as u64 => {
+            return Err(format!("it holds far less than the {length} bytes that its sizes and type need"));
+        }
+        None => {}
+    }
+    Ok(vec![0; length as usize])
 }

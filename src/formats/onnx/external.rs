@@ -1,8 +1,6 @@
 //! Weights in other files. A file's size alone tells whether it holds them all.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::io;
 
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
@@ -10,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::constants::{has_length, is_small};
 use super::proto::{TensorProto, text};
 use super::reader::Reader;
+use crate::formats::content;
 use crate::model::*;
 
 #[derive(Default)]
@@ -28,26 +27,15 @@ struct ExternalFile {
 
 enum State {
     Found(FileId),
-    Absent,
+    Unopened(io::Error),
     Refused(String),
 }
 
-/// Appends a part of a weights file to `data`, which grows only by what the file really holds.
-pub fn read_at(path: &Path, offset: u64, length: u64, data: &mut Vec<u8>) -> io::Result<()> {
-    // Opening a pipe would block.
-    if !path.metadata()?.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let mut file = File::open(path)?;
-    file.seek(SeekFrom::Start(offset))?;
-    let count = file.take(length).read_to_end(data)?;
-    if count as u64 == length { Ok(()) } else { Err(io::Error::other("it is too short")) }
-}
-
 impl TensorProto {
-    /// The file that holds the data, and the offset in it.
-    pub fn external_place(&self) -> Result<(&Bytes, u64), String> {
+    /// The file that holds the data, and the offset in it. `length` is what the tensor's sizes and type need.
+    pub fn external_place(&self, length: u64) -> Result<(&Bytes, u64), String> {
         let location = self.external_entry("location").ok_or("it is marked as external, but names no file")?;
+        has_length(self.external_number("length")?.filter(|&stated| stated > 0).unwrap_or(length), length)?;
         Ok((location, self.external_number("offset")?.unwrap_or(0)))
     }
 
@@ -70,8 +58,7 @@ impl Reader<'_> {
         dtype: DType,
         length: u64,
     ) -> Result<Constant, String> {
-        let (location, offset) = tensor.external_place()?;
-        has_length(tensor.external_number("length")?.filter(|&stated| stated > 0).unwrap_or(length), length)?;
+        let (location, offset) = tensor.external_place(length)?;
         let position = self.external.positions.get(location).copied().unwrap_or_else(|| self.find_file(location));
         let external = &mut self.external.files[position];
         let end = offset.saturating_add(length);
@@ -82,7 +69,7 @@ impl Reader<'_> {
                     return Ok(Constant::Stored(Extent { file, offset, length }));
                 }
                 let mut data = Vec::new();
-                read_at(&self.model[file].path, offset, length, &mut data)
+                content::copy(&self.model[file], offset, length, &mut data)
                     .map_err(|error| format!("\"{}\" cannot be read: {error}", external.name))?;
                 Ok(Constant::Inline(data.into()))
             }
@@ -95,13 +82,9 @@ impl Reader<'_> {
 
     fn find_file(&mut self, location: &Bytes) -> usize {
         let name = text(location);
-        let state = match self.source.inside_folder(&name).map(|path| (path.metadata(), path)) {
-            Ok((Ok(metadata), path)) if metadata.is_file() => State::Found(self.model.add_file(WeightFile {
-                path,
-                length: metadata.len(),
-                modified: metadata.modified().ok(),
-            })),
-            Ok(_) => State::Absent,
+        let state = match self.source.inside_folder(&name).map(|path| WeightFile::open(&path)) {
+            Ok(Ok((file, _))) => State::Found(self.model.add_file(file)),
+            Ok(Err(error)) => State::Unopened(error),
             Err(cause) => State::Refused(cause),
         };
         self.external.positions.insert(location.clone(), self.external.files.len());
@@ -111,16 +94,20 @@ impl Reader<'_> {
 
     pub fn report_external_files(&mut self) {
         let files = std::mem::take(&mut self.external.files);
-        let problem =
-            |severity, message: String, help| Problem::new(ProblemKind::WeightsMismatch, severity, message, help);
         let mut absent = Vec::new();
         for ExternalFile { name, state, lacking, needed_length } in &files {
             let Some(&first) = lacking.first() else { continue };
             match state {
-                State::Absent => absent.push(name),
+                State::Unopened(error) => match Problem::unreadable_weights(name, error) {
+                    Some(problem) => self.report(problem),
+                    None => absent.push(name),
+                },
                 State::Refused(cause) => {
                     let help = "Save the weights in the model's folder, and name them by a relative path.";
-                    self.report_weight(first, problem(Severity::Error, format!("The weights file {cause}."), help));
+                    self.report_weight(
+                        first,
+                        Problem::weights(Severity::Error, format!("The weights file {cause}."), help),
+                    );
                 }
                 State::Found(file) => {
                     let message = format!(
@@ -130,7 +117,7 @@ impl Reader<'_> {
                         and_more(lacking.len()),
                     );
                     let help = "Copy or download the weights file again, or export it together with the model.";
-                    self.report_weight(first, problem(Severity::Error, message, help));
+                    self.report_weight(first, Problem::weights(Severity::Error, message, help));
                 }
             }
         }
@@ -139,7 +126,11 @@ impl Reader<'_> {
                 "The model keeps weights in \"{name}\"{}, which its folder lacks. The graph is checked without them.",
                 and_more(absent.len())
             );
-            self.report(problem(Severity::Note, message, "To run the model or see its weights, put them beside it."));
+            self.report(Problem::weights(
+                Severity::Note,
+                message,
+                "To run the model or see its weights, put them beside it.",
+            ));
         }
     }
 }

@@ -6,9 +6,11 @@ use bytes::Bytes;
 use prost::Message;
 use rustc_hash::FxHashMap;
 
+use super::constants::is_small;
 use super::graph::Scope;
 use super::proto::{AttributeProto, FunctionProto, NodeProto, text};
 use super::reader::{Reader, default_opset};
+use crate::formats::protobuf;
 use crate::model::*;
 
 /// Calls that nest can multiply without bound. They are expanded until this many bytes of nodes have been read.
@@ -41,11 +43,15 @@ impl Functions {
         if self.defined.is_empty() { None } else { self.defined.get(&called_key(node)).cloned() }
     }
 
+    /// Counts bytes that are decoded anew at each call, if a call is being read.
+    pub fn charge(&mut self, bytes: usize) {
+        self.spent += if self.calls.is_empty() { 0 } else { bytes };
+    }
+
     /// Gives a node in a function the attributes of the call that it refers to. One that the call omits is dropped.
     pub fn bind_attributes(&mut self, node: &mut NodeProto, encoded_length: usize) {
         let Some((_, given)) = self.calls.last() else { return };
-        // A weight is not copied, so its size costs nothing.
-        let weights: usize = node.attributes.iter().flat_map(|attribute| &attribute.tensor).map(Bytes::len).sum();
+        let weights: usize = node.attributes.iter().flat_map(|attribute| &attribute.tensor).map(uncopied_bytes).sum();
         self.spent += ITEM_BYTES + encoded_length.saturating_sub(weights);
         node.attributes.retain_mut(|attribute| {
             if attribute.reference.is_empty() {
@@ -59,6 +65,12 @@ impl Functions {
             true
         });
     }
+}
+
+/// A weight's data stays in the file, so its size costs nothing. Its sizes and strings do, as does data that is small.
+fn uncopied_bytes(tensor: &Bytes) -> usize {
+    let data = protobuf::fields(tensor).filter(|field| matches!(field.tag, 4 | 5 | 7 | 9..=11));
+    data.map(|field| field.payload.len()).filter(|&length| !is_small(DType::Int64, length as u64)).sum()
 }
 
 impl Reader<'_> {
@@ -92,7 +104,8 @@ impl Reader<'_> {
         }
         let lists = [&function.inputs, &function.outputs, &function.value_info];
         self.functions.spent += lists.into_iter().flatten().map(|item| ITEM_BYTES + item.len()).sum::<usize>()
-            + function.defaults.iter().map(|default| ITEM_BYTES + default.encoded_len()).sum::<usize>();
+            + function.defaults.iter().map(|default| ITEM_BYTES + default.encoded_len()).sum::<usize>()
+            + function.opset_import.len();
         let given = function.defaults.iter().cloned().chain(attributes).map(|given| (given.name.clone(), given));
         self.functions.calls.push((function.clone(), given.collect()));
         let outer_opset = self.opset;

@@ -8,7 +8,7 @@ use super::functions::Functions;
 use super::graph::Scope;
 use super::proto::{GraphProto, ModelProto, OperatorSet, text};
 use super::salvage::{Damage, Salvage};
-use crate::formats::{Source, within_limit};
+use crate::formats::{Source, cut_short, within_limit};
 use crate::model::*;
 
 /// A damaged file can repeat one fault for every op.
@@ -82,8 +82,7 @@ impl Reader<'_> {
         let extent = self.source.extent(self.file, &damage.rest);
         let (offset, end) = extent.map_or((length, length), |extent| (extent.offset, extent.offset + extent.length));
         self.damage = Some(if damage.missing > 0 && end == length {
-            let needed = length.saturating_add(damage.missing);
-            format!("is cut short: it ends at byte {length}, but should have at least {needed} bytes")
+            cut_short(length as usize, length.saturating_add(damage.missing))
         } else {
             format!("is damaged at byte {offset}, in {what}")
         });

@@ -9,10 +9,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::copier::{Copier, decode};
 use super::proto::*;
-use crate::formats::{Boundary, Cut, Source};
+use crate::formats::{Boundary, Content, Cut, Source};
 use crate::model::{DeclaredDim, Lowering, Model, TensorId};
 
-pub fn extract(model: &Model, cut: &Cut, path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>, String> {
+pub fn extract(model: &Model, cut: &Cut, path: &Path) -> Result<Vec<(PathBuf, Content)>, String> {
     let source =
         Source::open(&model.path).map_err(|error| format!("{} cannot be read: {error}", model.path.display()))?;
     if model.files.first() != Some(&source.weight_file()) {
@@ -36,8 +36,8 @@ pub fn extract(model: &Model, cut: &Cut, path: &Path) -> Result<Vec<(PathBuf, Ve
     encode_key(7, WireType::LengthDelimited, &mut content);
     encode_varint(graph.encoded_len() as u64, &mut content);
     graph.encode(&mut content).map_err(|error| error.to_string())?;
-    let data = Some(copier.into_external_data()).filter(|data| !data.is_empty());
-    Ok(std::iter::once((path.to_owned(), content)).chain(data.map(|data| (data_path, data))).collect())
+    let data = Some(copier.into_external_data()).filter(|data| data.length() > 0);
+    Ok(std::iter::once((path.to_owned(), content.into())).chain(data.map(|data| (data_path, data))).collect())
 }
 
 fn cut_graph(model: &Model, cut: &Cut, whole: &GraphProto, copier: &mut Copier) -> Result<GraphProto, String> {

@@ -59,6 +59,8 @@ pub struct OpDesc {
     pub attributes: Vec<Attribute>,
     pub notes: Vec<(Label, String)>,
     pub scope: Option<String>,
+    /// Its attributes could not be read.
+    pub is_damaged: bool,
 }
 
 impl OpDesc {

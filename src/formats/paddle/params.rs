@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use bytes::{Buf, BufMut};
+use bytes::Buf;
 use prost::Message;
 
 use super::desc;
 use super::program::proto::TensorDesc;
 use super::weights::{Audit, Weight};
-use crate::formats::{Source, file_name, has_extension};
-use crate::model::{Builder, Constant, FileId, Model, TensorId};
+use crate::formats::{Content, Source, file_name, has_extension};
+use crate::model::{Builder, Constant, FileId, Model, Problem, TensorId};
 
 /// One tensor, as stored.
 struct Record<'a> {
@@ -47,8 +47,8 @@ impl<'a> Record<'a> {
     }
 }
 
-fn holds_records(path: &Path) -> bool {
-    Source::open(path).is_ok_and(|source| header(&mut &source.bytes()[..]).is_some())
+fn starts_with_record(source: Source) -> bool {
+    header(&mut &source.bytes()[..]).is_some()
 }
 
 /// The path with the last `from` in its file name replaced.
@@ -61,7 +61,7 @@ pub fn graph_candidates(path: &Path) -> Vec<PathBuf> {
     let path = if has_extension(path, "info") { &path.with_extension("") } else { path };
     if has_extension(path, "pdiparams") {
         ["pdmodel", "json"].iter().filter_map(|extension| Source::companion(path, extension)).collect()
-    } else if holds_records(path) {
+    } else if Source::open(path).is_ok_and(starts_with_record) {
         renamed(path, "params", "model").into_iter().chain([path.with_file_name("__model__")]).collect()
     } else {
         Vec::new()
@@ -77,7 +77,10 @@ pub fn path_for(graph: &Path) -> PathBuf {
 fn combined_file(graph: &Path) -> Option<PathBuf> {
     Source::companion(graph, "pdiparams").or_else(|| {
         let old_names = renamed(graph, "model", "params").into_iter().chain([graph.with_file_name("params")]);
-        old_names.into_iter().find(|path| path.ends_with("__params__") && path.is_file() || holds_records(path))
+        // The other names are so common that a folder or a file of another kind may have one.
+        old_names.into_iter().filter(|path| path.symlink_metadata().is_ok()).find(|path| {
+            path.ends_with("__params__") || !path.is_dir() && Source::open(path).ok().is_none_or(starts_with_record)
+        })
     })
 }
 
@@ -97,7 +100,7 @@ fn attach_combined(builder: &mut Builder, path: &Path, weights: &[TensorId]) {
     let mut audit = Audit::new(&name, weights.len());
     let source = match Source::open(path) {
         Ok(source) => source,
-        Err(error) => return audit.report_unreadable(builder, &error.to_string()),
+        Err(error) => return builder.problems.extend(Problem::unreadable_weights(&name, &error)),
     };
     builder.add_property("Weights", name);
     let file = builder.add_file(source.weight_file());
@@ -119,10 +122,19 @@ fn attach_combined(builder: &mut Builder, path: &Path, weights: &[TensorId]) {
 
 fn attach_separate(builder: &mut Builder, graph: &Source, weights: &[TensorId]) {
     let mut audit = Audit::new("The model's folder", weights.len());
-    let mut found = 0;
+    let (mut found, mut unreadable) = (0, None);
     for &tensor in weights {
-        let source = graph.inside_folder(&builder[tensor].name).ok().and_then(|path| Source::open(&path).ok());
-        found += usize::from(source.is_some());
+        let name = &builder[tensor].name;
+        // A weight's name need not be one that a file can have.
+        let path = graph.inside_folder(name).ok().filter(|path| path.symlink_metadata().is_ok());
+        found += usize::from(path.is_some());
+        let source = match path.map(|path| Source::open(&path)).transpose() {
+            Ok(source) => source,
+            Err(error) => {
+                unreadable = unreadable.or_else(|| Problem::unreadable_weights(name, &error));
+                continue;
+            }
+        };
         let weight = source.and_then(|source| {
             let record = Record::read(&mut &source.bytes()[..])?;
             record.weight(&source, builder.add_file(source.weight_file()))
@@ -136,37 +148,28 @@ fn attach_separate(builder: &mut Builder, graph: &Source, weights: &[TensorId]) 
         return Audit::report_no_file(builder, &file_name(&path_for(graph.path())));
     }
     builder.add_property("Weights", "one file for each");
+    builder.problems.extend(unreadable);
     audit.report(builder);
 }
 
 /// A combined weights file. With `strip`, weights too large to decide a shape become zeros.
-pub fn write(model: &Model, weights: &[TensorId], strip: bool) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    let mut open: Option<(FileId, Source)> = None;
+pub fn write(model: &Model, weights: &[TensorId], strip: bool) -> Result<Content, String> {
+    let mut content = Content::default();
     for tensor in weights.iter().map(|&id| &model[id]) {
         let missing = || format!("the weight {} is missing from the model's weights", tensor.name);
         let (dtype, dims) = tensor.dtype.zip(tensor.sizes()).ok_or_else(missing)?;
         let desc = TensorDesc { data_type: desc::dtype_code(dtype).ok_or_else(missing)?, dims }.encode_to_vec();
         // The record's version, its number of sequence levels and the tensor's version.
-        bytes.put_bytes(0, 4 + 8 + 4);
-        bytes.put_u32_le(desc.len() as u32);
-        bytes.extend(desc);
+        content.push_zeros(4 + 8 + 4);
+        content.push([&(desc.len() as u32).to_le_bytes(), &desc[..]].concat());
         match tensor.constant {
-            Some(Constant::Inline(ref data)) => bytes.extend(data),
-            Some(Constant::Stored(extent)) if strip => bytes.put_bytes(0, extent.length as usize),
+            Some(Constant::Inline(ref data)) => content.push(data.to_vec()),
+            Some(Constant::Stored(extent)) if strip => content.push_zeros(extent.length),
             Some(Constant::Stored(extent)) => {
-                let file = &model[extent.file];
-                if open.as_ref().is_none_or(|(id, _)| *id != extent.file) {
-                    let source = Source::open(&file.path).ok().filter(|source| source.weight_file() == *file);
-                    open = source.map(|source| (extent.file, source));
-                }
-                let data = open.as_ref().and_then(|(_, source)| {
-                    take(&mut source.bytes().get(usize::try_from(extent.offset).ok()?..)?, extent.length)
-                });
-                bytes.extend(data.ok_or_else(|| format!("{} has changed since it was opened", file.path.display()))?);
+                content.push_copy(model[extent.file].clone(), extent.offset, extent.length)
             }
             _ => return Err(missing()),
         }
     }
-    Ok(bytes)
+    Ok(content)
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Builder, Constant, DType, DeclaredDim, OpId, Problem, ProblemKind, Severity, TensorId};
+use crate::model::{Builder, Constant, DType, DeclaredDim, OpId, Problem, Severity, TensorId};
 
 const EXPORT_AGAIN: &str = "Export or download the graph and its weights again, together.";
 
@@ -71,13 +71,7 @@ impl Audit {
     pub fn report_no_file(builder: &mut Builder, expected: &str) {
         let message = "The graph has no weights beside it. Shapes are still worked out, but the model cannot run.";
         let help = format!("Put {expected} in the same folder as the graph.");
-        builder.problems.push(Problem::new(ProblemKind::WeightsMismatch, Severity::Note, message, help));
-    }
-
-    pub fn report_unreadable(self, builder: &mut Builder, cause: &str) {
-        let message = format!("{} cannot be read: {cause}.", self.place);
-        let help = "Check the file's permissions.";
-        builder.problems.push(Problem::new(ProblemKind::WeightsMismatch, Severity::Error, message, help));
+        builder.problems.push(Problem::weights(Severity::Note, message, help));
     }
 
     pub fn report(self, builder: &mut Builder) {
@@ -111,9 +105,7 @@ impl Audit {
             return;
         };
         let op = tensor.and_then(|tensor| first_readers(builder).get(&tensor).copied());
-        builder
-            .problems
-            .push(Problem { op, ..Problem::new(ProblemKind::WeightsMismatch, severity, message, EXPORT_AGAIN) });
+        builder.problems.push(Problem { op, ..Problem::weights(severity, message, EXPORT_AGAIN) });
     }
 }
 

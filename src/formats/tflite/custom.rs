@@ -23,10 +23,14 @@ pub fn attributes(bytes: &[u8]) -> Option<Vec<Attribute>> {
     let (map, length) = root.content().filter(|_| root.kind() == MAP)?;
     let keys = Value { at: map.at.checked_sub(3 * map.width)?, ..map };
     let keys = Value { at: keys.target()?, width: keys.step(1).unsigned()?, ..keys };
+    // Real options share little, so they decode to about as many items as they have bytes.
+    let mut items_left = 4 * bytes.len();
     let entry = |index| {
         let key = bytes.get(keys.step(index).target()?..)?;
         let key: Vec<_> = key.iter().copied().take_while(|&byte| byte != 0).take(MAX_LENGTH).collect();
         let value = map.tagged(index, length)?.decode().unwrap_or(AttributeValue::Text("(not shown)".into()));
+        let listed = value.ints().map(<[_]>::len).or(value.floats().map(<[_]>::len)).or(value.text().map(str::len));
+        items_left = items_left.checked_sub(key.len() + listed.unwrap_or(0))?;
         Some(Attribute::new(String::from_utf8_lossy(&key).into_owned(), value))
     };
     (0..length.min(MAX_ENTRIES)).map(entry).collect()

@@ -7,6 +7,7 @@ mod sparse;
 mod tensors;
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -62,8 +63,8 @@ struct Reader<'a> {
     op_codes: Vector<'a, Table<'a>>,
     /// Weights in other files, by id.
     external: FxHashMap<u32, Table<'a>>,
-    /// Those files by their number, once asked for.
-    external_files: FxHashMap<u32, Option<(FileId, Source)>>,
+    /// Those files, once asked for.
+    external_files: FxHashMap<PathBuf, Option<(FileId, Source)>>,
     /// The tensors of the subgraph being read, by their index in it.
     tensors: Vec<TensorId>,
     /// That subgraph tells scalars from tensors of unknown rank. In older files both have an empty shape.
@@ -76,8 +77,12 @@ struct Reader<'a> {
 
 fn read(source: &Source) -> Result<Model, String> {
     let buffer = Buffer::new(source.bytes());
-    let unreadable = || buffer.take_damage().map(|damage| format!("has no readable graph: {damage}"));
+    let unreadable = || {
+        buffer.lost_graph().or_else(|| buffer.take_damage().map(|damage| format!("has no readable graph: {damage}")))
+    };
     let root = buffer.root().ok_or_else(|| unreadable().unwrap_or_default())?;
+    // Converters put these last, so they best tell how long a cut file should be.
+    let op_codes = root.vector(root::OP_CODES);
     let subgraphs: Vec<_> = root.vector::<Table>(root::SUBGRAPHS).entries().take(MAX_OPS).collect();
     if subgraphs.first().is_none_or(Option::is_none) {
         return Err(unreadable().unwrap_or_else(|| "holds no graph".into()));
@@ -91,7 +96,7 @@ fn read(source: &Source) -> Result<Model, String> {
         file: model.add_file(source.weight_file()),
         model,
         damage: DamageLog::default(),
-        op_codes: root.vector(root::OP_CODES),
+        op_codes,
         external: root.vector::<Table>(root::EXTERNAL_BUFFERS).iter().map(|table| (table.scalar(0), table)).collect(),
         external_files: FxHashMap::default(),
         tensors: Vec::new(),
@@ -113,7 +118,7 @@ fn read(source: &Source) -> Result<Model, String> {
     if reader.damage.is_empty() {
         reader.report_weights();
     }
-    reader.damage.finish(reader.model)
+    reader.damage.finish(&buffer, reader.model)
 }
 
 impl<'a> Reader<'a> {
@@ -122,8 +127,9 @@ impl<'a> Reader<'a> {
         if !name.is_empty() {
             self.model.graph_mut(id).name = name.into_owned();
         }
-        let tensors: Vec<_> = table.vector::<Table>(subgraph::TENSORS).entries().collect();
-        self.declare_tensors(id, &tensors);
+        let mut tensors: Vec<_> = table.vector::<Table>(subgraph::TENSORS).entries().collect();
+        self.damage.check(self.buffer, || format!("the tensors of subgraph {}", id.0));
+        self.declare_tensors(id, &mut tensors);
         let [inputs, outputs] = [subgraph::INPUTS, subgraph::OUTPUTS]
             .map(|slot| self.tensor_list(table, slot).into_iter().flatten().collect());
         let graph = self.model.graph_mut(id);
@@ -141,7 +147,7 @@ impl<'a> Reader<'a> {
             if id.is_none() {
                 self.damage.add(|| format!("tensor {index} is used, but its graph lists only {count} tensors"));
             }
-            id
+            id.filter(|&id| self.buffer.mention(&self.model[id].name).is_some())
         };
         table.vector(slot).iter().map(resolve).collect()
     }
@@ -155,7 +161,7 @@ impl<'a> Reader<'a> {
                     let version = String::from_utf8_lossy(&bytes[..bytes.len().min(32)]);
                     self.model.add_property("oldest runtime", version.trim_end_matches('\0'));
                 }
-                "CONVERSION_METADATA" => {
+                "CONVERSION_METADATA" if self.buffer.charge(bytes.len(), entry.position()).is_some() => {
                     let metadata = Buffer::new(bytes);
                     let version = metadata.root().and_then(|root| root.table(0)).map(|environment| environment.text(0));
                     self.model

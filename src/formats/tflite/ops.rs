@@ -21,7 +21,9 @@ impl<'a> Reader<'a> {
             let op = table.map(|table| self.read_op(table));
             let is_damaged = self.damage.check(self.buffer, || format!("op {index}"));
             let Some(mut op) = op else { continue };
-            if !is_damaged {
+            if is_damaged {
+                op.mark_damaged();
+            } else {
                 op.lowering = lower::lower(&op, &self.model).unwrap_or(Lowering::Opaque);
             }
             let id = self.model.add_op(graph, op);

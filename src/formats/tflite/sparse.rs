@@ -37,7 +37,10 @@ impl Sparsity {
 
     /// The `length` bytes of the dense tensor, from stored elements of `width` bytes.
     pub fn expand(&self, stored: &[u8], width: usize, length: usize) -> Result<Vec<u8>, &'static str> {
-        let places = (width > 0).then(|| self.places(length / width)).flatten();
+        // Each level has no more entries than there are stored elements, or ranges in a level below it.
+        let ranges = self.levels.iter().flat_map(|level| &level.compressed).map(|[segments, _]| segments.len());
+        let most = ranges.fold(stored.len(), usize::max);
+        let places = (width > 0).then(|| self.places(most.min(length / width))).flatten();
         let places = places.ok_or("the sparse layout is not valid")?;
         let mut dense = vec![0; length];
         for (place, element) in places.into_iter().zip(stored.chunks_exact(width)) {
@@ -47,7 +50,7 @@ impl Sparsity {
         Ok(dense)
     }
 
-    /// The position of each stored element among the `count` dense ones.
+    /// The position of each stored element among the dense ones. None if there are more than `count`.
     fn places(&self, count: usize) -> Option<Vec<u32>> {
         let mut places = vec![0u32];
         for level in &self.levels {

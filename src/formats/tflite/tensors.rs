@@ -25,14 +25,15 @@ const EXTERNAL_BUFFER: usize = 10;
 const MAX_EXPANDED_BYTES: u64 = 1 << 28;
 
 impl<'a> Reader<'a> {
-    pub fn declare_tensors(&mut self, graph: GraphId, tables: &[Option<Table>]) {
+    /// A tensor that cannot be read in full keeps only its name, and loses its table.
+    pub fn declare_tensors(&mut self, graph: GraphId, tables: &mut [Option<Table>]) {
         self.marks_ranks = tables.iter().flatten().any(|table| table.scalar(HAS_RANK));
         self.tensors.clear();
-        for (index, table) in tables.iter().enumerate() {
-            let name = table.map(|table| table.text(NAME)).filter(|name| !name.is_empty());
+        for (index, entry) in tables.iter_mut().enumerate() {
+            let name = entry.map(|table| table.text(NAME)).filter(|name| !name.is_empty());
             let id = self.model.add_numbered_tensor(graph, &name.unwrap_or_else(|| format!("%{index}").into()));
             self.tensors.push(id);
-            let Some(table) = *table else { continue };
+            let Some(table) = *entry else { continue };
             let tensor = self.model.tensor_mut(id);
             let type_name = CATALOG.label("Type", table.scalar::<i8>(TYPE).into());
             tensor.dtype = DType::from_name(&type_name.to_lowercase());
@@ -47,12 +48,15 @@ impl<'a> Reader<'a> {
             if let Some(parameters) = table.table(QUANTIZATION) {
                 self.read_quantization(id, parameters);
             }
-            self.damage.check(self.buffer, || format!("tensor {index}"));
+            if self.damage.check(self.buffer, || format!("tensor {index}")) {
+                let tensor = self.model.tensor_mut(id);
+                (*entry, tensor.shape, tensor.quantization) = (None, None, None);
+            }
         }
     }
 
     fn read_quantization(&mut self, id: TensorId, parameters: Table) {
-        let scales: Vec<f32> = parameters.vector(2).iter().collect();
+        let scales: Arc<[f32]> = parameters.vector(2).iter().collect();
         // Kinds 2 and 3 keep their scales in tensors of their own.
         if let Some((2 | 3, details)) = parameters.union(4) {
             let note = match details.scalar::<i32>(2) {
@@ -62,7 +66,7 @@ impl<'a> Reader<'a> {
             self.storage_notes.insert(id, note);
         } else if !scales.is_empty() {
             let axis = (scales.len() > 1).then(|| parameters.scalar::<i32>(6).into());
-            let quantization = Quantization { scales, zero_points: parameters.ints::<i64>(3), axis };
+            let quantization = Quantization { scales, zero_points: parameters.vector(3).iter().collect(), axis };
             self.model.tensor_mut(id).quantization = Some(Box::new(quantization));
         }
     }
@@ -73,18 +77,22 @@ impl<'a> Reader<'a> {
         let inputs = inputs.clone();
         let results = ops.iter().flat_map(|&op| self.model[op].output_tensors());
         let filled: FxHashSet<_> = results.chain(inputs.iter().copied()).collect();
-        for id in inputs.into_iter().filter(|_| !self.marks_ranks) {
+        for id in inputs.into_iter().filter(|_| !self.marks_ranks && self.damage.is_empty()) {
             self.model.tensor_mut(id).shape.get_or_insert_default();
         }
         for (index, table) in tables.iter().enumerate() {
             let id = self.tensors[index];
             let Some(table) = table.filter(|_| !filled.contains(&id)) else { continue };
+            let declared = self.model.tensor_mut(id).shape.take();
             self.model.tensor_mut(id).set_sizes(table.ints::<i32>(SHAPE));
-            let mut constant = self.constant(id, table);
-            if self.damage.check(self.buffer, || format!("the data of tensor {index}")) {
-                constant = Some(Constant::Absent);
+            let constant = self.constant(id, table);
+            let is_damaged = self.damage.check(self.buffer, || format!("the data of tensor {index}"));
+            let tensor = self.model.tensor_mut(id);
+            // It may be the result of an op that is lost, whose sizes need not be fixed.
+            if is_damaged || constant.is_none() {
+                tensor.shape = declared;
             }
-            self.model.tensor_mut(id).constant = constant;
+            tensor.constant = if is_damaged { Some(Constant::Absent) } else { constant };
         }
     }
 
@@ -150,32 +158,31 @@ impl<'a> Reader<'a> {
         let place = *self.external.get(&external)?;
         let number = place.scalar::<u32>(1);
         let name = self.root.vector::<Table>(root::EXTERNAL_FILES).get(number as usize)?.text(0);
-        let (file, source) = self
-            .external_files
-            .entry(number)
-            .or_insert_with(|| {
-                let path = self.source.inside_folder(&name);
-                let opened = path
-                    .and_then(|path| Source::open(&path).map_err(|_| format!("\"{name}\" is not beside the model")));
-                let note = |cause| {
-                    let message = format!("The weights file {cause}. Only the graph is shown.");
-                    Problem::new(
-                        ProblemKind::WeightsMismatch,
-                        Severity::Note,
-                        message,
-                        "Put the weights file in the model's folder.",
-                    )
-                };
-                let source = opened.map_err(|cause| self.model.problems.push(note(cause))).ok()?;
-                Some((self.model.add_file(source.weight_file()), source))
-            })
-            .as_ref()?;
+        let (file, source) = self.external_file(&name)?;
         let bytes = slice(source.bytes(), place.scalar(2), place.scalar(3));
         let bytes = bytes.filter(|bytes| needed.is_none_or(|needed| bytes.len() as u64 >= needed));
-        if bytes.is_none() {
+        let constant = bytes.map(|bytes| source.constant(*file, bytes));
+        if constant.is_none() {
             self.short_weights.push((id, format!("has too little data in \"{name}\"")));
         }
-        Some(source.constant(*file, bytes?))
+        constant
+    }
+
+    /// Opens a file of weights once, however it is spelt, or reports once why that cannot be done.
+    fn external_file(&mut self, name: &str) -> Option<&(FileId, Source)> {
+        let path = self.source.inside_folder(name);
+        let key = path.as_ref().ok().and_then(|path| path.canonicalize().ok()).unwrap_or_else(|| name.into());
+        let note = |cause| {
+            let message = format!("The weights file {cause}. Only the graph is shown.");
+            Problem::weights(Severity::Note, message, "Put the weights file in the model's folder.")
+        };
+        let open = || {
+            let cause = path.as_ref().err().cloned().unwrap_or_else(|| format!("\"{name}\" is not beside the model"));
+            let (source, unreadable) = Source::open_weights(path.ok());
+            self.model.problems.extend(source.is_none().then(|| unreadable.unwrap_or_else(|| note(cause))));
+            source.map(|source| (self.model.add_file(source.weight_file()), source))
+        };
+        self.external_files.entry(key).or_insert_with(open).as_ref()
     }
 
     pub fn report_weights(&mut self) {
@@ -191,7 +198,7 @@ impl<'a> Reader<'a> {
             self.model[*id].name
         );
         let help = "Copy or convert the model again.";
-        let problem = Problem::new(ProblemKind::WeightsMismatch, Severity::Error, message, help);
+        let problem = Problem::weights(Severity::Error, message, help);
         self.model.problems.push(Problem { op: reader, ..problem });
     }
 }

@@ -3,7 +3,6 @@
 use rustc_hash::FxHashSet;
 
 use super::resources::Damage;
-use crate::formats::layer_list::weights_problem;
 use crate::model::{Model, OpId, Problem, Severity};
 
 const RECONVERT: &str = "Convert the model again and copy both files together; layer names are all that ties them.";
@@ -31,14 +30,14 @@ impl Diagnosis {
                 "Put the {file} from the same conversion beside the graph. The benchmark scripts run every .tnnproto in \
                  their folder, so delete obsolete ones."
             );
-            return Some(weights_problem(Severity::Error, message, help).at(op));
+            return Some(Problem::weights(Severity::Error, message, help).at(op));
         }
         let message = format!(
             "There is no {file} beside the graph. Only a benchmark build runs it, with weights that it invents; the \
              shapes shown are those of such a run."
         );
         let help = format!("Put {file} beside the graph to see and check the weights.");
-        (!self.missing.is_empty()).then(|| weights_problem(Severity::Note, message, help))
+        (!self.missing.is_empty()).then(|| Problem::weights(Severity::Note, message, help))
     }
 
     pub fn present(&self, model: &Model, file: &str, damage: Option<&Damage>) -> Option<Problem> {
@@ -59,21 +58,21 @@ impl Diagnosis {
                 "{} has no weights in {file}: {outcome}. TNN looks them up by the layer's name, \"{}\".{stale}{others}",
                 model[op].op_type, model[op].name
             );
-            return Some(weights_problem(Severity::Error, message, RECONVERT).at(op));
+            return Some(Problem::weights(Severity::Error, message, RECONVERT).at(op));
         }
         if let Some((op, how)) = self.misfits.first() {
             let message = format!(
                 "The entry for \"{}\" in {file} {how}. TNN does not compare them, and crashes or computes wrong numbers.",
                 model[*op].name
             );
-            return Some(weights_problem(Severity::Error, message, RECONVERT).at(*op));
+            return Some(Problem::weights(Severity::Error, message, RECONVERT).at(*op));
         }
         let message = format!(
             "{file} has {} entries that no layer is named after, such as \"{}\". TNN ignores them.",
             self.unclaimed.len(),
             self.unclaimed.first()?
         );
-        Some(weights_problem(Severity::Note, message, "Nothing, if layers were cut from the graph on purpose."))
+        Some(Problem::weights(Severity::Note, message, "Nothing, if layers were cut from the graph on purpose."))
     }
 
     fn unreadable(&self, model: &Model, file: &str, damage: &Damage) -> Problem {
@@ -85,7 +84,7 @@ impl Diagnosis {
             self.missing.len()
         );
         let op = damage.name.as_ref().and_then(|name| model.op_named(name)).or(self.missing.first().copied());
-        Problem { op, ..weights_problem(Severity::Error, message, "Copy the file again, or convert the model again.") }
+        Problem { op, ..Problem::weights(Severity::Error, message, "Copy the file again, or convert the model again.") }
     }
 
     /// The MatMul that a missing weight shows at, and how it shows.

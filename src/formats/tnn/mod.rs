@@ -51,12 +51,13 @@ fn read(source: &Source) -> Result<Model, String> {
 
     let companion = Source::companion(source.path(), "tnnmodel");
     let weights_name = file_name(&companion.clone().unwrap_or_else(|| source.path().with_extension("tnnmodel")));
-    let weights = companion.and_then(|path| Source::open(&path).ok());
+    let (weights, unreadable) = Source::open_weights(companion);
     let resources =
         weights.as_ref().map(|weights| resources::parse(weights.bytes(), &proto.layers)).unwrap_or_default();
     let weights = weights.as_ref().map(|weights| (weights, builder.add_file(weights.weight_file())));
     let (blobs, quantized, diagnosis) = Default::default();
-    let mut reader = Reader { builder, blobs, weights, resources: &resources, quantized, diagnosis };
+    let invents_weights = weights.is_none() && unreadable.is_none();
+    let mut reader = Reader { builder, blobs, weights, invents_weights, resources: &resources, quantized, diagnosis };
 
     for input in &proto.inputs {
         let id = reader.blobs.write(&mut reader.builder, input.name);
@@ -78,7 +79,7 @@ fn read(source: &Source) -> Result<Model, String> {
     });
     let mismatch = match weights {
         Some(_) => diagnosis.present(&builder, &weights_name, resources.damage.as_ref()),
-        None => diagnosis.absent(&builder, &weights_name),
+        None => unreadable.or_else(|| diagnosis.absent(&builder, &weights_name)),
     };
     builder.problems.extend(damage.into_iter().chain(mismatch));
     Ok(builder.finish())
@@ -88,6 +89,8 @@ struct Reader<'a> {
     builder: Builder,
     blobs: Blobs<'a>,
     weights: Option<(&'a Source, FileId)>,
+    /// There is no weights file, so only a benchmark build runs the graph.
+    invents_weights: bool,
     resources: &'a Resources<'a>,
     /// The outputs of quantised layers.
     quantized: FxHashSet<TensorId>,
@@ -112,7 +115,7 @@ impl<'a> Reader<'a> {
             let inputs =
                 op.inputs.iter().filter_map(|port| Some(self.origin(port.role.clone(), port.tensor?))).collect();
             let (name, blobs, outputs) = (layer_type.name, head.inputs.len(), head.outputs.len());
-            let invents_weights = self.weights.is_none();
+            let invents_weights = self.invents_weights;
             let entry = self.resources.entries.get(head.name);
             let lacks_dims = entry.is_some_and(|entry| entry.buffers.iter().all(|(_, buffer)| buffer.dims.is_empty()));
             let layer =

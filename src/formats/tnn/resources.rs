@@ -139,7 +139,7 @@ impl<'a> Reader<'a> {
         let first = self.buffer()?;
         let (zero_points, scales) = match first.dtype {
             DType::Int8 => (first.numbers().map(|point| point as i64).collect(), self.buffer()?),
-            _ => (vec![0; first.count() as usize], first),
+            _ => (vec![0; first.count() as usize].into(), first),
         };
         let axis = (scales.count() > 1).then_some(axis);
         Some(Quantization { scales: scales.numbers().map(|scale| scale as f32).collect(), zero_points, axis })

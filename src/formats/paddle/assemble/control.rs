@@ -16,7 +16,11 @@ impl Assembler<'_> {
         let block = Some(index).filter(|&block| self.ops.get(block).is_some_and(Option::is_some));
         let cause = match block {
             Some(block) if self.frames.len() <= MAX_NESTING => return Some(block),
-            Some(_) => format!("lies deeper than the limit of {MAX_NESTING} levels"),
+            Some(block) => {
+                // Otherwise every op that leads to these blocks would look through them again.
+                self.reachable(block).into_iter().for_each(|block| self.ops[block] = None);
+                format!("lies deeper than the limit of {MAX_NESTING} levels")
+            }
             None => "is missing, or is already run by another op".into(),
         };
         let message = format!("Block {index}, which a {} op runs, {cause}.", desc.op_type);
@@ -28,7 +32,7 @@ impl Assembler<'_> {
         for (role, name) in self.operands(&desc.inputs) {
             // Beside the condition, the op lists all that its block mentions, even what the block itself first writes.
             let tensor = if role.starts_with("Cond") { self.read(name) } else { self.latest(name) };
-            op.inputs.extend(tensor.map(|tensor| Port::new(role.clone(), tensor)));
+            op.inputs.extend(tensor.map(|tensor| Port::new(role.to_owned(), tensor)));
         }
         let results = self.results(desc, block);
         let mut plan = Plan::default();
@@ -59,19 +63,24 @@ impl Assembler<'_> {
     /// The names that the block writes and its parent can see.
     fn results(&self, desc: &OpDesc, block: usize) -> Vec<String> {
         let listed: FxHashSet<_> = desc.outputs.iter().flat_map(|(_, names)| names).collect();
-        let mut written = Vec::new();
-        let (mut pending, mut seen) = (vec![block], FxHashSet::from_iter([block]));
-        while let Some(block) = pending.pop() {
-            for op in self.ops.get(block).into_iter().flatten().flatten() {
-                written.extend(self.operands(written_slots(&op.op_type, op)).into_iter().map(|(_, name)| name));
-                pending.extend(op.sub_block().filter(|&inner| seen.insert(inner)));
-            }
-        }
+        let ops = self.reachable(block).into_iter().flat_map(|block| self.ops[block].iter().flatten());
+        let written = ops.flat_map(|op| self.operands(written_slots(&op.op_type, op))).map(|(_, name)| name);
         let is_visible = |name: &&String| match self.latest(name) {
             Some(tensor) => !self.weights.contains(&tensor),
             None => listed.contains(name) && self.declaration(name).is_some(),
         };
-        written.into_iter().unique().filter(is_visible).cloned().collect()
+        written.unique().filter(is_visible).cloned().collect()
+    }
+
+    /// The block and those that it runs, at any depth, as far as they are not built yet.
+    fn reachable(&self, block: usize) -> Vec<usize> {
+        let (mut pending, mut seen, mut found) = (vec![block], FxHashSet::from_iter([block]), Vec::new());
+        while let Some(block) = pending.pop() {
+            let Some(Some(ops)) = self.ops.get(block) else { continue };
+            found.push(block);
+            pending.extend(ops.iter().filter_map(OpDesc::sub_block).filter(|&inner| seen.insert(inner)));
+        }
+        found
     }
 
     /// What the name holds if the block does not run.

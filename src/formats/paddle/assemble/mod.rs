@@ -8,7 +8,8 @@ use std::mem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::desc::{Block, Kind, OpDesc, Slot, Var};
-use crate::model::{Builder, Constant, Container, GraphId, Lowering, Op, Port, TensorId};
+use crate::formats::clipped;
+use crate::model::{Builder, Constant, Container, GraphId, Lowering, MAX_RANK, Op, Port, TensorId};
 
 /// Files sort slots by name. These come first instead, in this order, so that the data precedes its weights.
 const LEADING_INPUTS: [&str; 16] = [
@@ -35,9 +36,11 @@ const LEADING_OUTPUTS: [&str; 10] =
 const TRAINING_STATE: [&str; 7] =
     ["MeanOut", "VarianceOut", "OutScale", "OutScales", "OutState", "OutAccum", "DropoutState"];
 
+pub const UNREADABLE: &str = "(unreadable)";
+
 /// Stands in for an op that could not be decoded.
 pub fn unreadable_op() -> OpDesc {
-    OpDesc { op_type: "(unreadable)".into(), ..OpDesc::default() }
+    OpDesc { op_type: UNREADABLE.into(), ..OpDesc::default() }
 }
 
 /// Fills the main graph from block 0. Returns the weights, still without data, sorted by name as files store them.
@@ -137,7 +140,11 @@ impl<'a> Assembler<'a> {
         tensor.dtype = var.dtype;
         match var.kind {
             // The declared sizes of a reused name are those of only one of its tensors.
-            Kind::Dense if earlier.is_none() => var.dims.iter().for_each(|dims| tensor.set_sizes(dims.iter().copied())),
+            Kind::Dense if earlier.is_none() => {
+                // Every block that writes the name gets a copy.
+                let dims = var.dims.iter().filter(|dims| graph == GraphId::MAIN || dims.len() <= MAX_RANK);
+                dims.for_each(|dims| tensor.set_sizes(dims.iter().copied()));
+            }
             Kind::Dense => {}
             Kind::Array => tensor.container = Container::Sequence,
             Kind::Plumbing | Kind::Other => tensor.container = Container::Other,
@@ -151,7 +158,10 @@ impl<'a> Assembler<'a> {
     }
 
     fn run(&mut self, block: usize) {
-        for mut desc in self.ops.get_mut(block).and_then(Option::take).unwrap_or_default() {
+        let ops = self.ops.get_mut(block).and_then(Option::take).unwrap_or_default();
+        // A cut takes the first ops of a Paddle Lite file. A box for each would bury the rest.
+        let lost = ops.iter().position(|desc| desc.op_type != UNREADABLE).unwrap_or(0);
+        for (index, mut desc) in ops.into_iter().enumerate().skip(lost) {
             sort_slots(&mut desc.inputs, &LEADING_INPUTS);
             sort_slots(&mut desc.outputs, &LEADING_OUTPUTS);
             let sub_block = self.sub_block(&desc);
@@ -159,6 +169,9 @@ impl<'a> Assembler<'a> {
             op.attributes = mem::take(&mut desc.attributes);
             op.notes = mem::take(&mut desc.notes);
             op.scope = desc.scope.take();
+            if desc.is_damaged {
+                op.mark_damaged();
+            }
             match sub_block {
                 Some(block) => self.control(&mut op, &desc, block),
                 None => self.connect(&mut op, &desc),
@@ -167,13 +180,14 @@ impl<'a> Assembler<'a> {
                 op.lowering = Lowering::Marker;
             }
             let graph = self.frame().graph;
-            self.builder.add_op(graph, op);
+            let id = self.builder.add_op(graph, op);
+            self.builder.op_mut(id).index = index as u32;
         }
     }
 
     /// Each slot's variables with its role, but for the runtime's own holders.
-    fn operands<'s>(&self, slots: &'s [Slot]) -> Vec<(&'s String, &'s String)> {
-        let all = slots.iter().flat_map(|(role, names)| names.iter().map(move |name| (role, name)));
+    fn operands<'s>(&self, slots: &'s [Slot]) -> Vec<(&'s str, &'s String)> {
+        let all = slots.iter().flat_map(|(role, names)| names.iter().map(move |name| (clipped(role), name)));
         all.filter(|(_, name)| self.kind(name) != Kind::Plumbing).collect()
     }
 
@@ -182,15 +196,15 @@ impl<'a> Assembler<'a> {
         for (role, name) in self.operands(&desc.inputs) {
             // Only the source of a `write_back` is read; its other inputs just order it after their writers.
             let tensor = if is_write_back && !role.starts_with("Src") { self.latest(name) } else { self.read(name) };
-            op.inputs.push(Port::new(role.clone(), tensor));
+            op.inputs.push(Port::new(role.to_owned(), tensor));
         }
         for (role, name) in self.operands(written_slots(&op.op_type, desc)) {
             if op.op_type == "write_to_array" {
                 op.inputs.push(Port::new("Array", self.latest(name)));
             }
             let keeps_weight =
-                TRAINING_STATE.contains(&role.as_str()) && self.latest(name).is_some_and(|t| self.weights.contains(&t));
-            op.outputs.push(Port::new(role.clone(), (!keeps_weight).then(|| self.write(name))));
+                TRAINING_STATE.contains(&role) && self.latest(name).is_some_and(|t| self.weights.contains(&t));
+            op.outputs.push(Port::new(role.to_owned(), (!keeps_weight).then(|| self.write(name))));
         }
         // Some runtimes insist that a slot exists, even when it is empty.
         let empty = desc.outputs.iter().filter(|(_, names)| names.is_empty());

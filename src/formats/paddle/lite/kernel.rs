@@ -100,7 +100,7 @@ fn weight_scales<'a>(builder: &'a Builder, op: &'a Op) -> impl Iterator<Item = (
             tensor.shape.as_ref()?.len() == 1 || op.op_type.contains("conv") && !op.op_type.ends_with("transpose");
         let quantization = Quantization {
             scales: scales.iter().map(|&scale| scale as f32).collect(),
-            zero_points: Vec::new(),
+            zero_points: [].into(),
             axis: (scales.len() > 1).then_some(i64::from(!outputs_first)),
         };
         Some((port.tensor?, quantization))

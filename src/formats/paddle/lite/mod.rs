@@ -11,8 +11,8 @@ use super::assemble;
 use super::desc::Block;
 use super::lower::{self, Dialect};
 use super::weights::{self, Audit, Weight};
-use crate::formats::Source;
-use crate::model::{Builder, DType, Model, Problem, Version};
+use crate::formats::{Source, cut_short};
+use crate::model::{Builder, DType, Lowering, Model, Op, Problem, Version};
 
 const HEADER_BYTES: usize = 26;
 const NEWEST_META: u16 = 2;
@@ -68,7 +68,7 @@ struct Param<'a> {
     data: &'a [u8],
 }
 
-/// What could be read of one part of the file, and why the rest could not.
+/// What could be read of one part of the file, and why the rest could not, as a phrase that follows its name.
 type Partial<T> = (Vec<T>, Option<String>);
 
 pub fn recognise(bytes: &[u8]) -> bool {
@@ -88,10 +88,12 @@ pub fn read(source: &Source) -> Result<Model, String> {
     let program = &bytes[..end.min(bytes.len())];
     let (mut blocks, mut damage) = if header.meta == 0 { naive::blocks(program) } else { flat::blocks(program) };
     if end > bytes.len() {
-        damage = Some(format!("the file ends at byte {}, but its graph alone runs to byte {end}", bytes.len()));
+        damage = Some(cut_short(bytes.len(), end as u64));
     }
-    if blocks.first().is_none_or(|block| block.ops.is_empty()) {
-        return Err(damage.map_or("is a Paddle Lite model with no ops".into(), |at| format!("has no ops: {at}")));
+    if blocks.first().is_none_or(|block| block.ops.iter().all(|op| op.op_type == assemble::UNREADABLE)) {
+        return Err(damage.map_or("is a Paddle Lite model with no ops".into(), |fault| {
+            format!("{fault}. None of its ops can be read")
+        }));
     }
 
     let mut builder = Builder::new(super::LITE.id);
@@ -99,7 +101,9 @@ pub fn read(source: &Source) -> Result<Model, String> {
     builder.description = format!("Paddle Lite {}", header.opt_version).trim_end().into();
     builder.add_property("opt version", header.opt_version);
     builder.add_property("meta version", header.meta.to_string());
-    builder.problems.extend(damage.map(|at| Problem::damaged(format!("Part of the graph is lost: {at}."))));
+    builder
+        .problems
+        .extend(damage.map(|fault| Problem::damaged(format!("The file {fault}. Part of the graph is lost."))));
     prepare(&mut blocks);
     let weights = assemble::build(&mut builder, blocks);
     kernel::summarise(&mut builder);
@@ -112,24 +116,39 @@ pub fn read(source: &Source) -> Result<Model, String> {
     let mut params: FxHashMap<_, _> = params.into_iter().map(|param| (param.name.clone(), param)).collect();
     let file = builder.add_file(source.weight_file());
     let readers = weights::first_readers(&builder);
-    let mut audit = Audit::new(&damage.map_or("The file".into(), |at| format!("The file ({at})")), weights.len());
+    let mut audit =
+        Audit::new(&damage.map_or("The file".into(), |fault| format!("The file {fault}. It")), weights.len());
     for tensor in weights {
         let weight = params.remove(&builder[tensor].name).and_then(|Param { dtype, sizes, data, .. }| {
             let data = data.get(..usize::try_from(Weight::byte_length(dtype?, &sizes)?).ok()?)?;
             Some(Weight { dtype: dtype?, sizes, data: source.constant(file, data) })
         });
-        match weight {
-            Some(weight) => weight.store(&mut builder, tensor),
-            None if readers.contains_key(&tensor) && end <= bytes.len() => audit.lacks(tensor),
-            None => {}
+        if let Some(weight) = weight {
+            weight.store(&mut builder, tensor);
+            continue;
+        }
+        // Fusion and quantisation change a weight, and leave its declaration as it was.
+        let declared = builder.tensor_mut(tensor);
+        (declared.dtype, declared.shape) = (None, None);
+        if readers.contains_key(&tensor) && end <= bytes.len() {
+            audit.lacks(tensor);
         }
     }
     audit.report(&mut builder);
     kernel::type_inputs(&mut builder, &readers);
     kernel::attach_scales(&mut builder);
-    let dialect = Dialect::of_lite(&builder);
-    lower::all(&mut builder, dialect);
+    lower_whole_ops(&mut builder);
     Ok(builder.finish())
+}
+
+/// Ops that have lost their attributes stay opaque. Lowering passes over markers, so they pose as such meanwhile.
+fn lower_whole_ops(builder: &mut Builder) {
+    let is_partial = |op: &Op| op.is_damaged() && matches!(op.lowering, Lowering::Opaque);
+    let partial: Vec<_> = builder.op_ids().filter(|&op| is_partial(&builder[op])).collect();
+    partial.iter().for_each(|&op| builder.op_mut(op).lowering = Lowering::Marker);
+    let dialect = Dialect::of_lite(builder);
+    lower::all(builder, dialect);
+    partial.iter().for_each(|&op| builder.op_mut(op).lowering = Lowering::Opaque);
 }
 
 fn prepare(blocks: &mut [Block]) {

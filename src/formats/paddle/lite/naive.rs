@@ -14,14 +14,14 @@ pub fn blocks(bytes: &[u8]) -> Partial<Block> {
         blocks.push(Block::default());
         reader.block(blocks.last_mut()?)
     });
-    (blocks, whole.is_none().then(|| format!("it is cut short or damaged at byte {}", bytes.len() - reader.0.len())))
+    (blocks, whole.is_none().then(|| format!("is cut short or damaged at byte {}", bytes.len() - reader.0.len())))
 }
 
 pub fn params(bytes: &[u8], start: usize) -> Partial<Param<'_>> {
     let mut reader = Reader(bytes.get(start..).unwrap_or_default());
     let mut params = Vec::new();
     let whole = reader.each(|reader| reader.param().map(|param| params.push(param)));
-    (params, whole.is_none().then(|| format!("cut short or damaged after byte {}", bytes.len() - reader.0.len())))
+    (params, whole.is_none().then(|| format!("is cut short or damaged after byte {}", bytes.len() - reader.0.len())))
 }
 
 /// This encoding numbers types in an order of its own. Gives ProgramDesc's code.

@@ -1,8 +1,10 @@
 //! PIR's JSON, parsed one op at a time into a compact form.
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::super::assemble::UNREADABLE;
 use crate::model::{Attribute, AttributeValue, DType};
 
 #[derive(Deserialize)]
@@ -29,7 +31,7 @@ pub struct Block {
 
 /// A result of an op, or an argument of a block.
 #[derive(Deserialize)]
-#[serde(from = "Value")]
+#[serde(try_from = "Value")]
 pub struct Definition {
     pub id: i64,
     pub value_type: ValueType,
@@ -46,7 +48,7 @@ pub enum ValueType {
 }
 
 #[derive(Deserialize)]
-#[serde(from = "Value")]
+#[serde(try_from = "Value")]
 pub struct PirOp {
     pub name: String,
     /// An id of 0 is an omitted operand.
@@ -88,60 +90,77 @@ fn kind(value: &Value) -> &str {
     value["#"].as_str().map_or("", |name| name.rsplit('.').next().unwrap_or(name))
 }
 
-impl From<Value> for PirOp {
-    fn from(op: Value) -> Self {
-        Self::from(&op)
+/// Paddle takes `2.0` for 2, which is how some JSON tools write it back.
+fn integer(value: &Value) -> Result<i64, String> {
+    let whole = || value.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64);
+    value.as_i64().or_else(whole).ok_or_else(|| misplaced(value, "a whole number"))
+}
+
+fn misplaced(value: &Value, wanted: &str) -> String {
+    format!("{:.40} stands where {wanted} should, in the op that ends", value.to_string())
+}
+
+impl TryFrom<Value> for PirOp {
+    type Error = String;
+
+    fn try_from(op: Value) -> Result<Self, String> {
+        Self::read(&op)
     }
 }
 
-impl From<&Value> for PirOp {
-    fn from(op: &Value) -> Self {
-        let block = |block: &Value| Block {
-            args: items(&block["args"]).map(Definition::from).collect(),
-            ops: items(&block["ops"]).map(Self::from).collect(),
+impl PirOp {
+    fn read(op: &Value) -> Result<Self, String> {
+        let block = |block: &Value| {
+            let args = items(&block["args"]).map(Definition::read).try_collect()?;
+            Ok::<_, String>(Block { args, ops: items(&block["ops"]).map(Self::read).try_collect()? })
         };
-        let named = |entry: &Value| Some(Attribute::new(entry["N"].as_str()?.to_owned(), attribute(&entry["AT"])?));
+        let mut attributes = Vec::new();
+        for entry in items(&op["A"]) {
+            let Some(name) = entry["N"].as_str() else { continue };
+            attributes.extend(attribute(&entry["AT"])?.map(|value| Attribute::new(name.to_owned(), value)));
+        }
         // A parameter has a short form: its attributes are positional, and its one result is not in a list.
         let parameter_name = op["A"][3].as_str().map(|name| AttributeValue::Text(name.to_owned().into()));
+        attributes.extend(parameter_name.map(|name| Attribute::new("parameter_name", name)));
         let single_result = Some(&op["O"]).filter(|result| result.is_object());
-        Self {
-            name: op["#"].as_str().unwrap_or("(unreadable)").to_owned(),
-            operands: items(&op["I"]).map(|operand| operand["%"].as_i64().unwrap_or(0)).collect(),
-            results: items(&op["O"]).chain(single_result).map(Definition::from).collect(),
-            attributes: (items(&op["A"]).filter_map(named))
-                .chain(parameter_name.map(|name| Attribute::new("parameter_name", name)))
-                .collect(),
-            persistable: op["OA"][0] != 0,
-            blocks: items(&op["regions"]).map(|region| block(&region["blocks"][0])).collect(),
-        }
+        Ok(Self {
+            name: op["#"].as_str().unwrap_or(UNREADABLE).to_owned(),
+            operands: items(&op["I"]).map(|operand| integer(&operand["%"])).try_collect()?,
+            results: items(&op["O"]).chain(single_result).map(Definition::read).try_collect()?,
+            attributes,
+            persistable: op["OA"][0].as_f64() != Some(0.0),
+            blocks: items(&op["regions"]).map(|region| block(&region["blocks"][0])).try_collect()?,
+        })
     }
 }
 
-impl From<Value> for Definition {
-    fn from(definition: Value) -> Self {
-        Self::from(&definition)
+impl TryFrom<Value> for Definition {
+    type Error = String;
+
+    fn try_from(definition: Value) -> Result<Self, String> {
+        Self::read(&definition)
     }
 }
 
-impl From<&Value> for Definition {
-    fn from(definition: &Value) -> Self {
-        let id = definition["%"].as_i64().or(definition["#"].as_i64()).unwrap_or(0);
-        Self { id, value_type: value_type(&definition["TT"]) }
+impl Definition {
+    fn read(definition: &Value) -> Result<Self, String> {
+        let id = integer(definition.get("#").unwrap_or(&definition["%"]))?;
+        Ok(Self { id, value_type: value_type(&definition["TT"])? })
     }
 }
 
-fn value_type(value: &Value) -> ValueType {
+fn value_type(value: &Value) -> Result<ValueType, String> {
     let data = &value["D"];
-    match kind(value) {
+    Ok(match kind(value) {
         "t_dtensor" => {
-            let dims = data[1].as_array().and_then(|dims| dims.iter().map(Value::as_i64).collect());
+            let dims = data[1].as_array().map(|dims| dims.iter().map(integer).try_collect()).transpose()?;
             ValueType::Dense(element_type(&data[0]), dims)
         }
-        "t_vec" => ValueType::Vector(items(data).map(value_type).collect()),
+        "t_vec" => ValueType::Vector(items(data).map(value_type).try_collect()?),
         "t_dense_tensor_array" => ValueType::Array(element_type(&data[0])),
         "NULL" => ValueType::Null,
         _ => ValueType::Other,
-    }
+    })
 }
 
 fn element_type(value: &Value) -> Option<DType> {
@@ -164,19 +183,28 @@ fn element_type(value: &Value) -> Option<DType> {
     })
 }
 
-fn attribute(value: &Value) -> Option<AttributeValue> {
+fn attribute(value: &Value) -> Result<Option<AttributeValue>, String> {
     let data = &value["D"];
-    match kind(value) {
-        // JSON has no spelling for infinity and NaN, so those come as text under a key of their own.
-        "a_f32" | "a_f64" => data.as_f64().or_else(|| value["VD"].as_str()?.parse().ok()).map(AttributeValue::Float),
-        "a_array" => Some(list(items(data).filter_map(attribute).collect())),
+    Ok(match kind(value) {
+        "a_i32" | "a_i64" | "a_index" => Some(AttributeValue::Int(integer(data)?)),
+        "a_intarray" => Some(AttributeValue::Ints(items(data).map(integer).try_collect()?)),
+        "a_bool" => Some(AttributeValue::Bool(data.as_bool().ok_or_else(|| misplaced(data, "true or false"))?)),
+        "a_f32" | "a_f64" => {
+            // JSON has no spelling for infinity and NaN, so those come as text under a key of their own.
+            let number = data.as_f64().or_else(|| value["VD"].as_str()?.parse().ok());
+            Some(AttributeValue::Float(number.ok_or_else(|| misplaced(data, "a number"))?))
+        }
+        "a_array" => Some(list(items(data).map(attribute).flatten_ok().try_collect()?)),
+        "a_scalar" if data[0].as_str().is_some_and(|dtype| dtype.contains("int")) => {
+            Some(AttributeValue::Int(integer(&data[1])?))
+        }
         "a_scalar" => plain(&data[1]),
         "a_place" => {
-            let place = ["undefined", "cpu", "gpu", "gpu_pinned", "xpu"].get(usize::try_from(data[0].as_u64()?).ok()?);
+            let place = ["undefined", "cpu", "gpu", "gpu_pinned", "xpu"].get(integer(&data[0])? as usize);
             Some(AttributeValue::Text(place.copied().unwrap_or("custom").into()))
         }
         _ => plain(data),
-    }
+    })
 }
 
 fn plain(value: &Value) -> Option<AttributeValue> {

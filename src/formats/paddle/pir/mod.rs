@@ -24,18 +24,23 @@ use crate::model::{
 static MAGIC: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"^\s*\{[\s\S]*"magic"\s*:\s*"pir""#).expect("valid"));
 static VERSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""version"\s*:\s*(\d+)"#).expect("valid"));
 
+const END_BYTES: usize = 1024;
+
 /// In-place ops after which the front end may still use the operand.
 const OVERWRITING: [&str; 7] =
     ["array_write_", "assign_out_", "assign_value_", "fill_", "increment_", "set_value_", "set_value_with_tensor_"];
 
-/// Paddle writes its keys in alphabetical order, which puts `base_code` first.
-fn head(bytes: &[u8]) -> String {
-    Source::decode(&bytes[..bytes.len().min(1024)]).into_owned()
+/// The start and the end of the text. Paddle writes `base_code` first, and other JSON tools may write it last.
+fn ends(bytes: &[u8]) -> String {
+    // Even, so that UTF-16 stays in step.
+    let tail = bytes.len().saturating_sub(END_BYTES).max(END_BYTES) & !1;
+    let ends = [&bytes[..bytes.len().min(END_BYTES)], bytes.get(tail..).unwrap_or_default()];
+    Source::decode(&ends.concat()).into_owned()
 }
 
 pub fn recognise(bytes: &[u8]) -> bool {
-    let head = head(bytes);
-    head.contains("\"pir\"") && MAGIC.is_match(&head)
+    let ends = ends(bytes);
+    ends.contains("\"pir\"") && MAGIC.is_match(&ends)
 }
 
 pub fn read(source: &Source) -> Result<Model, String> {
@@ -47,7 +52,7 @@ pub fn read(source: &Source) -> Result<Model, String> {
         return Err(error.map_or("is a PIR program with no ops".into(), |error| format!("is damaged PIR: {error}")));
     }
     let mut builder = Builder::new(super::PIR.id);
-    let version: Option<u32> = VERSION.captures(&head(source.bytes())).and_then(|found| found[1].parse().ok());
+    let version: Option<u32> = VERSION.captures(&ends(source.bytes())).and_then(|found| found[1].parse().ok());
     builder.description = version.map_or("Paddle PIR".into(), |version| format!("Paddle PIR version {version}"));
     builder.add_property("PIR version", version.map(|version| version.to_string()).unwrap_or_default());
     // The file names no release. These are the ones known to write each version of PIR.

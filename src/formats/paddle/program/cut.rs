@@ -12,10 +12,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::super::desc;
 use super::super::params;
 use super::proto;
-use crate::formats::{Boundary, Cut, Source, protobuf};
+use crate::formats::{Boundary, Content, Cut, Source, protobuf};
 use crate::model::{Constant, Model, TensorId};
 
-pub fn write(model: &Model, cut: &Cut, path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>, String> {
+pub fn write(model: &Model, cut: &Cut, path: &Path) -> Result<Vec<(PathBuf, Content)>, String> {
     let source = Source::open(&model.path).map_err(|error| format!("the model cannot be read again: {error}"))?;
     let (blocks, trailer): (Vec<_>, Vec<_>) =
         protobuf::fields(source.bytes()).partition(|field| field.tag == proto::PROGRAM_BLOCK);
@@ -36,7 +36,7 @@ pub fn write(model: &Model, cut: &Cut, path: &Path) -> Result<Vec<(PathBuf, Vec<
     let names: BTreeSet<_> = blocks.iter().flat_map(|block| block.vars.values()).filter_map(weight_name).collect();
     let by_name: FxHashMap<_, _> = model.tensor_ids().rev().map(|id| (model[id].name.as_str(), id)).collect();
     let weights: Vec<_> = names.iter().map(|name| by_name.get(name.as_str()).copied().ok_or(CHANGED)).try_collect()?;
-    let mut files = vec![(path.to_owned(), program)];
+    let mut files = vec![(path.to_owned(), program.into())];
     // A graph that came without its weights is cut without them.
     if !weights.is_empty() && !model.files.is_empty() {
         files.push((params::path_for(path), params::write(model, &weights, cut.strip_weights)?));
