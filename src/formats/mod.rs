@@ -18,15 +18,19 @@ mod tensorflow;
 mod tflite;
 mod tnn;
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use crate::model::{DType, DeclaredDim, MAX_OPS, Model, OpId, TensorId};
+use crate::model::{DType, DeclaredDim, MAX_OPS, Model, OpId, TensorId, WeightFile};
 
 pub use content::Content;
 pub use source::Source;
 use source::{file_name, has_extension, unless_changed};
+
+/// In bytes. No real name of a size, a role or an attribute is longer.
+const LONGEST_NAME: usize = 512;
 
 /// Every format, those with the surest signature first.
 #[rustfmt::skip]
@@ -122,9 +126,19 @@ fn cut_short(length: usize, least: u64) -> String {
     format!("is cut short: it ends at byte {length}, but should have at least {least} bytes")
 }
 
-/// The start of a name that is about to be copied many times. No real one is longer.
+/// The bytes that a tensor's elements take, unless a size is negative or the product overflows.
+fn byte_length(dtype: DType, sizes: &[i64]) -> Option<u64> {
+    dtype.byte_length(sizes.iter().try_fold(1u64, |count, &size| count.checked_mul(u64::try_from(size).ok()?))?)
+}
+
+/// A name from a file. Bytes that are not UTF-8 are replaced.
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// The start of a name that is about to be copied many times.
 fn clipped(name: &str) -> &str {
-    &name[..name.floor_char_boundary(512)]
+    &name[..name.floor_char_boundary(LONGEST_NAME)]
 }
 
 /// Readers call this as soon as they can count the ops, so that a file past the limit costs little.
@@ -151,8 +165,11 @@ fn find_from_file(path: &Path) -> Result<Recognised, String> {
     if let Some(advice) = mixups::identify(source.bytes()) {
         return Err(advice.to_owned());
     }
-    let mut candidates = FORMATS.iter().flat_map(|format| (format.graph_candidates)(path));
-    candidates.find_map(|candidate| open_graph(&candidate)).ok_or_else(|| {
+    let candidates: Vec<_> = FORMATS.iter().flat_map(|format| (format.graph_candidates)(path)).collect();
+    candidates.iter().find_map(|candidate| open_graph(candidate)).ok_or_else(|| {
+        if let Some(fault) = candidates.iter().find_map(|candidate| unreadable(candidate)) {
+            return format!("may hold the weights of {fault}");
+        }
         let names: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
         format!(
             "is not a model in a format that opscope reads ({}), or is a weights file with no graph beside it",
@@ -163,13 +180,23 @@ fn find_from_file(path: &Path) -> Result<Recognised, String> {
 
 fn find_in_folder(folder: &Path) -> Result<PathBuf, String> {
     let entries = folder.read_dir().map_err(|error| format!("cannot be read: {error}"))?;
-    let mut found: Vec<_> =
-        entries.flatten().map(|entry| entry.path()).filter(|path| open_graph(path).is_some()).collect();
-    if found.len() > 1 {
-        return Err(format!(
-            "holds several models; open one of {}",
-            found.iter().map(|path| file_name(path)).sorted().format(", ")
-        ));
+    let paths: Vec<_> = entries.flatten().map(|entry| entry.path()).sorted().collect();
+    match paths.iter().filter(|path| open_graph(path).is_some()).at_most_one() {
+        Ok(Some(path)) => Ok(path.clone()),
+        Err(several) => {
+            Err(format!("holds several models; open one of {}", several.map(|path| file_name(path)).format(", ")))
+        }
+        Ok(None) => {
+            let extensions = || FORMATS.iter().flat_map(|format| format.extensions);
+            let mut likely = paths.iter().filter(|path| extensions().any(|extension| has_extension(path, extension)));
+            let fault = likely.find_map(|path| unreadable(path));
+            Err(fault.map_or("is a folder with no model in it".into(), |fault| format!("holds {fault}")))
+        }
     }
-    found.pop().ok_or_else(|| "is a folder with no model in it".to_owned())
+}
+
+/// The name of a file that is there and cannot be opened, with the cause.
+fn unreadable(path: &Path) -> Option<String> {
+    let error = WeightFile::open(path).err().filter(|error| error.kind() != ErrorKind::NotFound && !path.is_dir())?;
+    Some(format!("{}, which cannot be read: {error}", file_name(path)))
 }

@@ -101,6 +101,31 @@ fn a_long_paddle_role_is_not_copied_for_each_operand() {
 }
 
 #[test]
+fn paddle_blocks_past_the_limit_on_nesting_are_looked_through_once() {
+    let block = |ops: Vec<u8>| field(1, [number(1, 0), number(2, 0), ops].concat());
+    let runs = |inner: i64| {
+        field(
+            4,
+            [field(3, "subgraph"), field(4, [field(1, "sub_block"), number(2, 8), number(12, inner)].concat())]
+                .concat(),
+        )
+    };
+    // Block 47 runs a thousand blocks, which all run one large block.
+    let chain = (1..=47).map(runs).chain([(48..1048).flat_map(runs).collect()]);
+    let large =
+        field(4, [field(3, "relu"), field(2, [field(1, "Out"), field(2, "y").repeat(20_000)].concat())].concat());
+    let model = load(chain.chain(vec![runs(1048); 1000]).chain([large]).flat_map(block).collect());
+    assert!(model.problems[0].message.contains("deeper than the limit"));
+}
+
+#[test]
+fn an_outsize_name_of_a_size_is_left_open() {
+    let sizes = field(2, field(1, field(2, "n".repeat(100_000))));
+    let model = load(onnx::model(&[field(11, [field(1, "x"), field(2, field(1, sizes))].concat())]));
+    assert_eq!(model.tensors[0].shape, Some(vec![opscope::model::DeclaredDim::Open]));
+}
+
+#[test]
 fn a_long_name_in_a_flatbuffer_cannot_be_used_without_end() {
     let tensor = table([(3, text(&"x".repeat(200_000)))]);
     let graph = table([(0, List(vec![tensor])), (3, List(vec![table([(1, ints(&[0; 3000]))])]))]);

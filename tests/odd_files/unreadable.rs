@@ -56,3 +56,17 @@ fn a_lack_of_permission_is_named() {
         fs::File::open(path).is_err()
     });
 }
+
+#[test]
+#[cfg(unix)]
+fn an_unreadable_graph_is_named_from_its_folder_and_from_its_weights() {
+    let folder = TempDir::new().unwrap();
+    std::os::unix::fs::symlink("gone", folder.path().join("m.param")).unwrap();
+    for path in [put(&folder, "m.bin", [7; 64]), folder.path().into()] {
+        let message = open(path).unwrap_err();
+        assert!(
+            message.ends_with("m.param, which cannot be read: it is a link to gone, which does not exist"),
+            "{message}"
+        );
+    }
+}

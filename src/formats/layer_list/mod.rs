@@ -3,6 +3,7 @@
 mod params;
 mod planning;
 
+use bytes::Buf;
 use rustc_hash::FxHashMap;
 
 pub(super) use params::{Field, Kind, Params};
@@ -105,7 +106,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn int(&mut self) -> Option<i32> {
-        Some(i32::from_le_bytes(self.bytes(4)?.try_into().ok()?))
+        self.rest.try_get_i32_le().ok()
     }
 
     pub fn ints(&mut self, count: i32) -> Option<Vec<i32>> {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bytes::Buf;
+
 use super::store::{Array, Span, Store};
 use super::weights::Weight;
 use crate::formats::flatbuffer::Table;
@@ -164,7 +166,7 @@ impl<'a> Codes<'a> {
 
 /// Takes a little-endian number of `width` bytes.
 fn number(data: &mut &[u8], width: usize) -> Result<u64, &'static str> {
-    Ok(data.split_off(..width).ok_or(SHORT)?.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)))
+    data.try_get_uint_le(width).map_err(|_| SHORT)
 }
 
 /// Numbers of up to eight bits, packed from the high bit down.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::numbers;
 use super::proto::{SparseTensorProto, TensorProto, dtype_from_code, text};
 use super::reader::Reader;
-use crate::formats::protobuf;
+use crate::formats::{byte_length, protobuf};
 use crate::model::*;
 
 /// The value of `data_location` for data in another file.
@@ -84,7 +84,7 @@ impl Reader<'_> {
         let tensor = self.model.tensor_mut(id);
         tensor.constant = Some(Constant::Absent);
         tensor.dtype = dtype_from_code(code);
-        let length = numbers::byte_length(tensor.dtype.unwrap_or(DType::Uint8), dims);
+        let length = byte_length(tensor.dtype.unwrap_or(DType::Uint8), dims);
         tensor.shape = length.map(|_| dims.iter().copied().map(DeclaredDim::Fixed).collect());
         let known = tensor.dtype.zip(length);
         if length.is_none() {

@@ -9,9 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::constants::{EXTERNAL, has_length, is_small};
 
 use super::functions::{Key, called_key, key};
-use super::numbers::byte_length;
+
 use super::proto::*;
-use crate::formats::{Content, Source, content, file_name};
+use crate::formats::{Content, Source, byte_length, content, file_name};
 use crate::model::{DType, MAX_NESTING, WeightFile};
 
 /// Each external weight starts on a page, so that runtimes can map it.

@@ -3,15 +3,11 @@
 use prost::Message;
 
 use super::proto::{SparseTensorProto, TensorNumbers, TensorProto, dtype_from_code};
+use crate::formats::byte_length;
 use crate::model::{DType, Number};
 
 /// A sparse tensor states its size without having to be as large.
 const MAX_DENSE_BYTES: u64 = 1 << 30;
-
-/// The bytes that a tensor's elements take, unless its sizes are negative or overflow.
-pub fn byte_length(dtype: DType, dims: &[i64]) -> Option<u64> {
-    dtype.byte_length(dims.iter().try_fold(1u64, |count, &size| count.checked_mul(u64::try_from(size).ok()?))?)
-}
 
 /// The elements of an encoded tensor that holds its data in one of the lists.
 pub fn from_lists(tensor: &[u8], dtype: DType) -> Result<Vec<u8>, String> {

@@ -6,6 +6,7 @@
 use bytes::Bytes;
 use prost::Message;
 
+pub(super) use crate::formats::text;
 use crate::model::DType;
 
 /// Each element type, at the position of its code less one.
@@ -49,10 +50,6 @@ pub fn dtype_from_code(code: i64) -> Option<DType> {
 
 pub fn code_of_dtype(dtype: DType) -> Option<i64> {
     Some(DTYPES.iter().position(|&listed| listed == dtype)? as i64 + 1)
-}
-
-pub fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
 }
 
 #[derive(Clone, Message)]

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::proto::{Dimension, TypeProto, ValueInfoProto, dtype_from_code, text};
+use crate::formats::LONGEST_NAME;
 use crate::model::{Container, DType, DeclaredDim, Tensor};
 
 pub fn declare(tensor: &mut Tensor, info: &ValueInfoProto) {
@@ -31,6 +32,8 @@ fn declared_dim(dim: &Dimension) -> DeclaredDim {
         (Some(size), _) => size.into(),
         // Exporters write these for "any size", and do not mean that two such sizes are equal.
         (None, None | Some(b"" | b"?" | b"-1" | b"*" | b"None" | b"unk" | b"unknown")) => DeclaredDim::Open,
+        // Every shape that it reaches would repeat it.
+        (None, Some(name)) if name.len() > LONGEST_NAME => DeclaredDim::Open,
         (None, Some(name)) => DeclaredDim::Named(text(name)),
     }
 }

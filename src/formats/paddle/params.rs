@@ -8,7 +8,7 @@ use prost::Message;
 use super::desc;
 use super::program::proto::TensorDesc;
 use super::weights::{Audit, Weight};
-use crate::formats::{Content, Source, file_name, has_extension};
+use crate::formats::{Content, Source, byte_length, file_name, has_extension};
 use crate::model::{Builder, Constant, FileId, Model, Problem, TensorId};
 
 /// One tensor, as stored.
@@ -37,7 +37,7 @@ fn header(rest: &mut &[u8]) -> Option<TensorDesc> {
 impl<'a> Record<'a> {
     fn read(rest: &mut &'a [u8]) -> Option<Self> {
         let desc = header(rest)?;
-        let length = Weight::byte_length(desc::dtype(desc.data_type)?, &desc.dims)?;
+        let length = byte_length(desc::dtype(desc.data_type)?, &desc.dims)?;
         Some(Self { data: take(rest, length)?, desc })
     }
 

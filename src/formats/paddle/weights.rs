@@ -13,11 +13,6 @@ pub struct Weight {
 }
 
 impl Weight {
-    /// None where a size is negative or the product overflows.
-    pub fn byte_length(dtype: DType, sizes: &[i64]) -> Option<u64> {
-        dtype.byte_length(sizes.iter().try_fold(1u64, |count, &size| count.checked_mul(u64::try_from(size).ok()?))?)
-    }
-
     pub fn store(self, builder: &mut Builder, id: TensorId) {
         let tensor = builder.tensor_mut(id);
         tensor.dtype = Some(self.dtype);

@@ -1,5 +1,8 @@
 //! Reads the options of custom and composite ops: a FlexBuffers map of numbers, text and lists.
 
+use bytes::Buf;
+
+use crate::formats::text;
 use crate::model::{Attribute, AttributeValue};
 
 /// Entries may share their data, so only this much of a map, a text or a list is read.
@@ -31,7 +34,7 @@ pub fn attributes(bytes: &[u8]) -> Option<Vec<Attribute>> {
         let value = map.tagged(index, length)?.decode().unwrap_or(AttributeValue::Text("(not shown)".into()));
         let listed = value.ints().map(<[_]>::len).or(value.floats().map(<[_]>::len)).or(value.text().map(str::len));
         items_left = items_left.checked_sub(key.len() + listed.unwrap_or(0))?;
-        Some(Attribute::new(String::from_utf8_lossy(&key).into_owned(), value))
+        Some(Attribute::new(text(&key), value))
     };
     (0..length.min(MAX_ENTRIES)).map(entry).collect()
 }
@@ -55,8 +58,7 @@ impl Value<'_> {
     }
 
     fn bits(self) -> Option<u64> {
-        let bytes = self.bytes.get(self.at..)?.get(..self.width).filter(|bytes| (1..=8).contains(&bytes.len()))?;
-        Some(bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+        self.bytes.get(self.at..).filter(|_| (1..=8).contains(&self.width))?.try_get_uint_le(self.width).ok()
     }
 
     fn unsigned(self) -> Option<usize> {
@@ -101,8 +103,7 @@ impl Value<'_> {
             _ => None,
         };
         if self.kind() == TEXT {
-            let text = String::from_utf8_lossy(self.bytes.get(first.at..first.at + length)?);
-            return Some(AttributeValue::Text(text.into_owned().into()));
+            return Some(AttributeValue::Text(text(self.bytes.get(first.at..first.at + length)?).into()));
         }
         let all = |kinds: &'static [u8]| {
             (0..length).map(move |index| element(index).filter(|item| kinds.contains(&item.kind())))

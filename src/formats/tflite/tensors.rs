@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::sparse::Sparsity;
 use super::{CATALOG, Reader, root};
-use crate::formats::Source;
 use crate::formats::flatbuffer::{Buffer, Table};
+use crate::formats::{Source, text};
 use crate::model::*;
 
 const SHAPE: usize = 0;
@@ -214,5 +214,5 @@ fn strings(buffer: &Buffer, bytes: &[u8], extent: Extent) -> Option<Vec<String>>
     let count = numbers.next()?;
     let bounds: Vec<_> = numbers.take(count.saturating_add(1)).collect();
     // Bounds that run backwards end the list, so that no byte is copied twice.
-    bounds.windows(2).map(|pair| Some(String::from_utf8_lossy(bytes.get(pair[0]..pair[1])?).into_owned())).collect()
+    bounds.windows(2).map(|pair| bytes.get(pair[0]..pair[1]).map(text)).collect()
 }

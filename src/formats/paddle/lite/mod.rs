@@ -11,7 +11,7 @@ use super::assemble;
 use super::desc::Block;
 use super::lower::{self, Dialect};
 use super::weights::{self, Audit, Weight};
-use crate::formats::{Source, cut_short};
+use crate::formats::{Source, byte_length, cut_short};
 use crate::model::{Builder, DType, Lowering, Model, Op, Problem, Version};
 
 const HEADER_BYTES: usize = 26;
@@ -120,7 +120,7 @@ pub fn read(source: &Source) -> Result<Model, String> {
         Audit::new(&damage.map_or("The file".into(), |fault| format!("The file {fault}. It")), weights.len());
     for tensor in weights {
         let weight = params.remove(&builder[tensor].name).and_then(|Param { dtype, sizes, data, .. }| {
-            let data = data.get(..usize::try_from(Weight::byte_length(dtype?, &sizes)?).ok()?)?;
+            let data = data.get(..usize::try_from(byte_length(dtype?, &sizes)?).ok()?)?;
             Some(Weight { dtype: dtype?, sizes, data: source.constant(file, data) })
         });
         if let Some(weight) = weight {

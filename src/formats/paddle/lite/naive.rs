@@ -5,6 +5,7 @@ use bytes::Buf;
 use super::super::desc::{self, Block, Kind, OpDesc, Slot, Var};
 use super::super::params::take;
 use super::{HEADER_BYTES, Param, Partial};
+use crate::formats::text;
 use crate::model::{AttributeValue, DType};
 
 pub fn blocks(bytes: &[u8]) -> Partial<Block> {
@@ -58,7 +59,7 @@ impl<'a> Reader<'a> {
     }
 
     fn text(&mut self) -> Option<String> {
-        Some(String::from_utf8_lossy(self.bytes()?).into_owned())
+        self.bytes().map(text)
     }
 
     /// Every item takes some bytes, so a count that lies runs into the end of the file.

@@ -3,6 +3,7 @@
 use super::super::weights::Weight;
 use super::node::{Node, Rule, X, dim, whole};
 use super::reduce::with_size;
+use crate::formats::byte_length;
 use crate::model::{AttributeValue, Category, Constant, DType, Number, Operand, Output, Semantics, Size, Type};
 
 /// A filled tensor up to this size is shown as a constant of the ops that read it.
@@ -128,7 +129,7 @@ pub fn literal(n: &Node) -> Option<Weight> {
             _ => return None,
         }
     }
-    let is_whole = Weight::byte_length(dtype, &sizes) == Some(bytes.len() as u64);
+    let is_whole = byte_length(dtype, &sizes) == Some(bytes.len() as u64);
     is_whole.then(|| Weight { dtype, sizes, data: Constant::Inline(bytes.into()) })
 }
 

@@ -10,7 +10,7 @@ use prost::encoding::decode_varint;
 use super::desc::{self, Block, Kind, OpDesc, Var};
 use super::lower::{self, Dialect};
 use super::{assemble, params};
-use crate::formats::{Source, protobuf, within_limit};
+use crate::formats::{Source, protobuf, text, within_limit};
 use crate::model::{AttributeValue, Builder, Model, Problem, Version};
 
 /// A program starts with block 0: its index, its parent's, and then a variable or an op.
@@ -113,12 +113,8 @@ impl Reader<'_> {
     }
 }
 
-pub fn text(bytes: &Bytes) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
-}
-
 fn texts(list: &[Bytes]) -> Vec<String> {
-    list.iter().map(text).collect()
+    list.iter().map(|name| text(name)).collect()
 }
 
 pub fn var(var: proto::Var) -> Var {
