@@ -11,7 +11,7 @@ use crate::shapes::{AxesFact, AxesSource, BroadcastFact, Shape, Strength};
 
 const MOST_OPERANDS: usize = 8;
 /// Attributes, in any format, that say what an op does, or what it does with the axes of its input.
-const TELLING_ATTRIBUTES: [&str; 15] = [
+const TELLING_ATTRIBUTES: [&str; 16] = [
     "axis",
     "axes",
     "dim",
@@ -24,6 +24,7 @@ const TELLING_ATTRIBUTES: [&str; 15] = [
     "ends",
     "split",
     "squeezeDims",
+    "scale",
     "equation",
     "pooling_type",
     "pool_type",
