@@ -3,6 +3,8 @@
 //! `OPSCOPE_BENCH_MODEL` names a model to time in place of the healthy sample.
 
 use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
 
 use divan::Bencher;
@@ -13,6 +15,8 @@ use opscope::ui::{App, Desktop, Launch};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+const FRAME: Duration = Duration::from_millis(16);
+
 fn main() {
     divan::main();
 }
@@ -20,14 +24,22 @@ fn main() {
 struct Window {
     context: egui::Context,
     app: App,
+    /// Signals from the threads that work for it.
+    wakes: mpsc::Receiver<()>,
 }
 
 impl Window {
     fn open(unfold: bool) -> Self {
         let model = std::env::var_os("OPSCOPE_BENCH_MODEL").map_or("assets/samples/healthy.onnx".into(), PathBuf::from);
         let context = egui::Context::default();
+        let ((wake, wakes), own) = (mpsc::channel(), thread::current().id());
+        context.set_request_repaint_callback(move |_| {
+            if thread::current().id() != own {
+                wake.send(()).ok();
+            }
+        });
         let app = App::new(&context, Launch { model: Some(model), unfold, ..Launch::default() }, Desktop::default());
-        let mut window = Self { context, app };
+        let mut window = Self { context, app, wakes };
         window.send(Event::PointerMoved(egui::pos2(700.0, 500.0)));
         window
     }
@@ -62,7 +74,7 @@ impl Window {
     fn send(&mut self, event: Event) {
         self.frame(Some(event));
         while self.app.is_busy() {
-            std::thread::sleep(Duration::from_millis(1));
+            self.wakes.recv_timeout(FRAME).ok();
             self.frame(None);
         }
     }

@@ -1,11 +1,13 @@
 //! Load, infer, check: the one entry point that the command line, the window and library users share.
 
+mod gap;
 mod summary;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use gap::Gap;
 pub use summary::Summary;
 
 use crate::checks::{self, Context, Finding};

@@ -26,9 +26,6 @@ pub fn analyse(models: [Arc<Model>; 2], sizes: &InputSizes) -> Result<[Analysis;
     unclaimed.dims.retain(|name, _| !second.dims.contains_key(name));
     unclaimed.check(&models[A])?;
     let analyse = |which: usize, sizes| Analysis::new(models[which].clone(), Options { sizes, ..Options::default() });
-    std::thread::scope(|scope| {
-        let second = scope.spawn(|| analyse(B, second));
-        let first = analyse(A, sizes_for(&models[A], sizes));
-        Ok([first?, second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?])
-    })
+    let (first, second) = rayon::join(|| analyse(A, sizes_for(&models[A], sizes)), || analyse(B, second));
+    Ok([first?, second?])
 }

@@ -58,7 +58,7 @@ pub(super) struct Level {
     pub parts: Vec<Part>,
     pub wires: Vec<Wire>,
     parent: usize,
-    depth: usize,
+    pub depth: usize,
     /// This level's index among its parent's parts.
     place: u32,
 }

@@ -17,12 +17,20 @@ mod rank;
 mod route;
 mod spine;
 
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
 pub use geometry::{Point, Rect, Size};
 pub(crate) use lists::Lists;
 
 use layers::Layers;
 use levels::{Level, Part};
 use route::Frame;
+
+/// How many levels of one depth are arranged side by side. They stay in the cache until they are routed.
+const BATCH: usize = 128;
 
 /// Which way the edges run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -136,28 +144,37 @@ pub struct Layout {
 /// Lays out a diagram. `stub_size` is asked only about the few nets that get stubs.
 ///
 /// Time is linear in the nodes, the targets and the group borders that nets cross, apart from sorting within a row.
-pub fn layout(diagram: &Diagram, stub_size: &dyn Fn(u32) -> Size) -> Layout {
+pub fn layout(diagram: &Diagram, stub_size: &(dyn Fn(u32) -> Size + Sync)) -> Layout {
     let direction = diagram.direction;
-    let mut levels = levels::split(diagram);
+    let (mut levels, upstream) = rayon::join(|| levels::split(diagram), || upstream_weights(diagram));
     let mut out = Layout {
         nodes: vec![Rect::default(); diagram.nodes.len()],
         groups: vec![PlacedGroup::default(); diagram.groups.len()],
         labels: vec![Rect::default(); diagram.nets.len()],
         ..Layout::default()
     };
-    let upstream = upstream_weights(diagram);
     let mut frames = vec![Frame::default(); levels.len()];
-    while let Some(level) = levels.pop() {
-        let index = levels.len();
-        let title = index.checked_sub(1).map(|group| diagram.groups[group].title);
+    let innermost_first = (0..levels.len()).sorted_by_key(|&index| Reverse(levels[index].depth)).collect_vec();
+    let waves = innermost_first.chunk_by(|&a, &b| levels[a].depth == levels[b].depth).collect_vec();
+    for batch in waves.into_iter().flat_map(|wave| wave.chunks(BATCH)) {
         let context = Context { diagram, frames: &frames, upstream: &upstream, stub_size };
-        let mut layers = Layers::new(level, &context);
-        order::reduce_crossings(&mut layers);
-        place::place(&mut layers);
-        frames[index] = route::route(&layers, title, direction, &mut out);
+        let taken = batch.iter().map(|&index| std::mem::take(&mut levels[index])).collect_vec();
+        let placed: Vec<_> =
+            taken.into_par_iter().with_min_len(BATCH / 16).map(|level| arrange(level, &context)).collect();
+        for (&index, layers) in batch.iter().zip(placed) {
+            let title = index.checked_sub(1).map(|group| diagram.groups[group].title);
+            frames[index] = route::route(&layers, title, direction, &mut out);
+        }
     }
     assemble(diagram, &frames, &mut out);
     out
+}
+
+fn arrange(level: Level, context: &Context) -> Layers {
+    let mut layers = Layers::new(level, context);
+    order::reduce_crossings(&mut layers);
+    place::place(&mut layers);
+    layers
 }
 
 /// By node: the weight of the heaviest path that ends there.
@@ -179,7 +196,7 @@ struct Context<'a> {
     /// Finished for every group inside the level.
     frames: &'a [Frame],
     upstream: &'a [f64],
-    stub_size: &'a dyn Fn(u32) -> Size,
+    stub_size: &'a (dyn Fn(u32) -> Size + Sync),
 }
 
 impl Context<'_> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Gap};
 use crate::checks::Finding;
 
 /// `path` is as the user gave it.
@@ -29,12 +29,14 @@ pub fn findings_json(analysis: &Analysis, path: &Path) -> Value {
         })
     };
     let summary = analysis.summary();
+    let gap = |gap: &Gap| json!({"ops": gap.ops, "cause": gap.cause.explain(model)});
     json!({
         "path": path.to_string_lossy(),
         "format": model.format,
         "target": analysis.target.to_string(),
         "ops": summary.ops,
         "unchecked_ops": summary.unchecked_ops,
+        "gaps": summary.gaps.iter().map(gap).collect::<Vec<_>>(),
         "findings": analysis.findings.iter().map(finding).collect::<Vec<_>>(),
     })
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Diagram, Totals, counted, place, plain};
+use super::{Diagram, MOST_GAPS, Totals, counted, gap_text, place, plain};
 use crate::analysis::Analysis;
 use crate::model::TensorId;
 
@@ -35,6 +35,7 @@ pub fn markdown(analysis: &Analysis) -> String {
         ),
         format!("opscope {}: {totals}", env!("CARGO_PKG_VERSION")),
     ];
+    blocks.extend(analysis.summary().gaps.iter().take(MOST_GAPS).map(|gap| escaped(&gap_text(model, gap))));
     for finding in analysis.findings.iter().take(MAX_FINDINGS) {
         let at = finding.op.map_or(String::new(), |op| format!(" at {}", escaped(&place(analysis, op))));
         blocks.push(format!("### {} `{}`{at}", finding.severity.name(), finding.rule.name));

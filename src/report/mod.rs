@@ -16,8 +16,11 @@ pub use manual::{explain, manual};
 pub use markdown::markdown;
 pub use text::{Totals, findings_text};
 
-use crate::analysis::Analysis;
-use crate::model::OpId;
+use crate::analysis::{Analysis, Gap};
+use crate::model::{Model, OpId};
+
+/// Only the largest gaps are worth a reader's time.
+pub const MOST_GAPS: usize = 3;
 
 /// Text from a model, with control characters spelt out so that it cannot steer a terminal or start a new line.
 pub fn plain(text: &str) -> Cow<'_, str> {
@@ -34,6 +37,11 @@ pub fn plain(text: &str) -> Cow<'_, str> {
 /// `1 error`, `2 errors`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `7 ops could not be checked. The file gives no shape for "x".`
+pub fn gap_text(model: &Model, gap: &Gap) -> String {
+    format!("{} could not be checked. {}", counted(gap.ops, "op"), gap.cause.explain(model))
 }
 
 /// `Mul "se/Mul", op 12, in se`.

@@ -5,8 +5,8 @@ use std::fmt;
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
-use super::{Diagram, counted, place, plain};
-use crate::analysis::Analysis;
+use super::{Diagram, MOST_GAPS, counted, gap_text, place, plain};
+use crate::analysis::{Analysis, Gap};
 use crate::checks::Finding;
 use crate::model::Severity;
 
@@ -27,7 +27,20 @@ pub fn findings_text(analysis: &Analysis) -> String {
             text += &block(analysis, finding, if position + 1 == shown { group.len() - shown } else { 0 });
         }
     }
+    text.extend(analysis.summary().gaps.iter().take(MOST_GAPS).map(|gap| gap_block(analysis, gap)));
     text
+}
+
+fn gap_block(Analysis { model, .. }: &Analysis, gap: &Gap) -> String {
+    let (text, path) = (gap_text(model, gap), model.path.display().to_string());
+    let fix = gap.input(model).map_or(String::new(), |name| {
+        remark("fix", &format!("Give its sizes, outermost first, as in --input {name}=3x224x224")) + "\n"
+    });
+    format!("{BOLD}unchecked{BOLD:#}: {}\n {MARGIN}-->{MARGIN:#} {}\n{fix}\n", plain(&text), plain(&path))
+}
+
+fn remark(label: &str, text: &str) -> String {
+    format!("  {MARGIN}={MARGIN:#} {BOLD}{label}{BOLD:#}: {}", plain(text))
 }
 
 fn block(analysis: &Analysis, finding: &Finding, more: usize) -> String {
@@ -59,11 +72,7 @@ fn block(analysis: &Analysis, finding: &Finding, more: usize) -> String {
         ("see", &try_target),
         ("and", &more),
     ]);
-    lines.extend(
-        remarks
-            .filter(|(_, text)| !text.is_empty())
-            .map(|(label, text)| format!("  {MARGIN}={MARGIN:#} {BOLD}{label}{BOLD:#}: {}", plain(text))),
-    );
+    lines.extend(remarks.filter(|(_, text)| !text.is_empty()).map(|(label, text)| remark(label, text)));
     lines.join("\n") + "\n\n"
 }
 

@@ -22,20 +22,24 @@ pub(super) struct Geometry {
 }
 
 impl Geometry {
-    pub fn new(diagram: Diagram, name_of: impl Fn(u32) -> Text) -> Self {
+    pub fn new(diagram: Diagram, name_of: impl Fn(u32) -> Text + Sync) -> Self {
         let stub_size = |edge| Size::new(name_of(edge).width(LABEL_FONT) + ICON_WIDTH + 1.5 * PADDING, 18.0);
         let layout = layout::layout(&diagram, &stub_size);
         let index = |count: usize, rect_of: &dyn Fn(usize) -> layout::Rect| {
             SpatialIndex::new(0..count as u32, |id| rect_of(id as usize), diagram.direction)
         };
+        let (segments, (nodes, labels)) = rayon::join(
+            || index(layout.segments.len(), &|at| layout.segments[at].bounds()),
+            || (index(layout.nodes.len(), &|at| layout.nodes[at]), index(layout.labels.len(), &|at| layout.labels[at])),
+        );
         Self {
-            nodes: index(layout.nodes.len(), &|at| layout.nodes[at]),
+            nodes,
             frames: index(layout.groups.len(), &|at| layout.groups[at].rect),
-            segments: index(layout.segments.len(), &|at| layout.segments[at].bounds()),
+            segments,
             stubs: index(layout.stubs.len(), &|at| layout.stubs[at].rect),
+            labels,
             segments_of: Lists::by_key(diagram.nets.len(), layout.segments.iter().map(|segment| segment.net)),
             stub_names: layout.stubs.iter().map(|stub| (stub.net, name_of(stub.net))).collect(),
-            labels: index(layout.labels.len(), &|at| layout.labels[at]),
             diagram,
             layout,
         }

@@ -25,6 +25,7 @@ mod wording;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 pub use marks::{Change, Lights, Marks};
 pub use navigate::{Hit, Step};
@@ -66,6 +67,12 @@ pub struct Scene {
     geometry: Arc<Geometry>,
 }
 
+fn map_in_parallel<T: Sync, U: Send>(items: &[T], map: impl Fn((usize, &T)) -> U + Send + Sync) -> Vec<U> {
+    /// Less work than this is not worth waking another thread for.
+    const SHARE: usize = 256;
+    items.par_iter().enumerate().with_min_len(SHARE).map(map).collect()
+}
+
 impl Scene {
     /// Takes from the `previous` scene what still holds: the outline, and the layout if every text still fits.
     pub fn build(analysis: &Arc<Analysis>, view: &View, previous: Option<&Scene>) -> Self {
@@ -78,11 +85,18 @@ impl Scene {
         let leaving = Lists::by_key(cast.nodes.len(), cast.edges.iter().map(|edge| edge.source));
 
         let writer = Writer::new(analysis, &outline, &cast, &view);
-        let face = |(index, node): (u32, &cast::Node)| writer.face(&node.subject, &entering[index], &leaving[index]);
-        let faces: Vec<Face> = (0..).zip(&cast.nodes).map(face).collect();
-        let titles: Vec<Face> = cast.frames.iter().map(|frame| writer.frame(frame.group)).collect();
-        let labels: Vec<Text> = cast.edges.iter().map(|edge| writer.label(edge)).collect();
-        let counts = writer.counts();
+        let face = |(index, node): (usize, &cast::Node)| {
+            writer.face(&node.subject, &entering[index as u32], &leaving[index as u32])
+        };
+        let ((faces, titles), (labels, counts)) = rayon::join(
+            || {
+                (
+                    map_in_parallel(&cast.nodes, face),
+                    map_in_parallel(&cast.frames, |(_, frame)| writer.frame(frame.group)),
+                )
+            },
+            || (map_in_parallel(&cast.edges, |(_, edge)| writer.label(edge)), writer.counts()),
+        );
 
         let node = |(node, face): (&cast::Node, &Face)| layout::Node {
             size: face.size,

@@ -127,16 +127,17 @@ impl Pane {
         if self.job.is_some() || (self.options == self.analysis().options && self.view == *self.scene().view()) {
             return;
         }
-        let (options, view, previous) = (self.options.clone(), self.view.clone(), self.shown.clone());
+        let (options, view, previous) = (self.options.clone(), self.view.clone(), self.scene().clone());
         let task = Task::staged(ctx, move |progress| {
-            let (mut analysis, mut summary) = (previous.scene.analysis().clone(), previous.summary);
+            let mut analysis = previous.analysis().clone();
             if options != analysis.options {
                 progress.reach(ANALYSING)?;
                 analysis = Arc::new(Analysis::new(analysis.model.clone(), options).map_err(|error| error.to_string())?);
-                summary = analysis.summary();
             }
             progress.reach(LAYING_OUT)?;
-            Ok(Shown { scene: Arc::new(Scene::build(&analysis, &view, Some(&previous.scene))), summary })
+            let (scene, summary) =
+                rayon::join(|| Scene::build(&analysis, &view, Some(&previous)), || analysis.summary());
+            Ok(Shown { scene: Arc::new(scene), summary })
         });
         self.job = Some(Job { options: self.options.clone(), view: self.view.clone(), task });
     }

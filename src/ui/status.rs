@@ -135,7 +135,7 @@ fn ticker(ui: &mut Ui) {
 }
 
 fn counts(ui: &mut Ui, Document { pane, cost, .. }: &Document, actions: &mut Vec<Action>) {
-    let (summary, weak) = (pane.shown.summary, Tokens::of(ui).weak);
+    let (summary, weak) = (&pane.shown.summary, Tokens::of(ui).weak);
     for severity in [Severity::Error, Severity::Warning] {
         let count = pane.analysis().count(severity);
         if count > 0 {

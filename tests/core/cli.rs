@@ -58,6 +58,16 @@ fn json_is_written_even_if_no_file_gives_a_graph() {
 }
 
 #[test]
+fn unchecked_ops_come_with_their_cause_and_remedy() {
+    let odd = "tests/fixtures/window/odd.onnx";
+    let (_, out, _) = run(&["check", odd]);
+    assert!(out.contains("2 ops could not be checked. There is no shape rule for Mystery"), "{out}");
+    assert!(out.contains("gives no shape for \"shapeless\"") && out.contains("--input shapeless="), "{out}");
+    let report = json(&["check", "--format", "json", odd, "--input", "shapeless=2"]);
+    assert_eq!(report["models"][0]["gaps"].as_array().unwrap().len(), 2, "{report}");
+}
+
+#[test]
 fn findings_as_json_name_the_rule_and_the_op() {
     let finding = &json(&["check", "--format", "json", BROADCAST_FAULT])["models"][0]["findings"][0];
     assert_eq!((finding["rule"].as_str(), finding["severity"].as_str()), (Some("broadcast-mismatch"), Some("error")));

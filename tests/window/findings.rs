@@ -102,3 +102,13 @@ fn copy_report_gives_markdown() {
     let report = Window::open(BROADCAST_FAULT).copied_by(Modifiers::COMMAND | Modifiers::SHIFT, Key::R);
     assert!(report.starts_with("## broadcast") && report.contains("`broadcast-mismatch`"), "{report}");
 }
+
+#[test]
+fn a_quiet_model_says_why_some_ops_went_unchecked() {
+    let mut launch = launch(ODD);
+    launch.options.allowed.insert("unsupported-op".into());
+    let mut window = Window::new(launch, None);
+    window.expect(&["No errors or warnings", "2 ops could not be checked. There is no shape rule for Mystery"]);
+    window.click("Go there");
+    assert_eq!(window.selected_boxes().len(), 1);
+}

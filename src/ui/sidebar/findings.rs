@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::Analysis;
 use crate::model::Severity;
-use crate::report::counted;
+use crate::report::{MOST_GAPS, counted, gap_text, plain};
+
 use crate::targets::Target;
 use crate::ui::action::Action;
 use crate::ui::command::Command;
@@ -112,7 +113,7 @@ impl FindingsList {
         let foot = Panel::bottom("findings foot").frame(Frame::new().inner_margin(6)).show_separator_line(false);
         foot.exact_size(32.0).show(ui, |ui| footer(ui, analysis, actions));
         if analysis.findings.first().is_none_or(|finding| finding.severity == Severity::Note) {
-            all_clear(ui, pane);
+            all_clear(ui, pane, actions);
         }
         ui.spacing_mut().item_spacing.y = 0.0;
         let mut toggled = None;
@@ -170,18 +171,16 @@ fn target_row(ui: &mut Ui, target: Target, notes: usize, open: bool) -> (bool, b
     (row.clicked(), select.accessible_name(name).on_hover_text("Check the model against this target").clicked())
 }
 
-fn all_clear(ui: &mut Ui, pane: &Pane) {
+fn all_clear(ui: &mut Ui, pane: &Pane, actions: &mut Vec<Action>) {
     Frame::new().inner_margin(6).show(ui, |ui| {
         let unchecked = pane.shown.summary.unchecked_ops;
         ui.horizontal(|ui| {
             if unchecked == 0 { Icon::Ok } else { Icon::Severity(Severity::Note) }.show(ui);
             ui.label("No errors or warnings");
         });
-        if unchecked > 0 {
-            widgets::weak(
-                ui,
-                format!("{} could not be checked, for lack of a shape or a rule.", counted(unchecked, "op")),
-            );
+        for gap in pane.shown.summary.gaps.iter().take(MOST_GAPS) {
+            widgets::weak(ui, plain(&gap_text(pane.model(), gap)));
+            actions.extend(widgets::link(ui, "Go there").clicked().then_some(Action::Reveal(gap.cause.place.into())));
         }
     });
 }
