@@ -88,6 +88,10 @@ pub fn run(context: &Context, allowed: &BTreeSet<String>) -> Vec<Finding> {
 /// An error is a certain failure. One that rests on a branch being taken, or on a declared shape, is not.
 fn temper(context: &Context, mut finding: Finding) -> Option<Finding> {
     let Some(op) = finding.op else { return Some(finding) };
+    // What such an op has lost would pass for a fault.
+    if context.model[op].is_damaged() {
+        return None;
+    }
     let (facts, shapes) = (&context.shapes[op], context.shapes);
     let is_about_shapes =
         facts.conflict.is_some() || facts.axes.as_ref().is_some_and(|axes| axes.out_of_range().is_some());
