@@ -105,6 +105,11 @@ pub struct Model {
 }
 
 impl Model {
+    /// An input shape as the user would write one for this format.
+    pub fn example_shape(&self) -> &'static str {
+        if self.batchless { "3x224x224" } else { "1x3x224x224" }
+    }
+
     pub fn main(&self) -> &Graph {
         &self[GraphId::MAIN]
     }

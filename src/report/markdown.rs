@@ -22,7 +22,7 @@ pub fn markdown(analysis: &Analysis) -> String {
         .properties
         .iter()
         .filter(|(_, value)| value.len() <= 120)
-        .map(|(name, value)| (name.to_string(), value.clone()));
+        .map(|(name, value)| (name.to_string(), value.lines().join(", ")));
     let rows = [("Format".to_owned(), model.description.clone()), ("Target".to_owned(), analysis.target.title())];
     let rows = rows.into_iter().chain(properties.take(12)).chain(model.inputs().take(MAX_FINDINGS).map(input));
     let mut totals = Totals::default();

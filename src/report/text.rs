@@ -34,7 +34,8 @@ pub fn findings_text(analysis: &Analysis) -> String {
 fn gap_block(Analysis { model, .. }: &Analysis, gap: &Gap) -> String {
     let (text, path) = (gap_text(model, gap), model.path.display().to_string());
     let fix = gap.input(model).map_or(String::new(), |name| {
-        remark("fix", &format!("Give its sizes, outermost first, as in --input {name}=3x224x224")) + "\n"
+        remark("fix", &format!("Give its sizes, outermost first, as in --input {name}={}", model.example_shape()))
+            + "\n"
     });
     format!("{BOLD}unchecked{BOLD:#}: {}\n {MARGIN}-->{MARGIN:#} {}\n{fix}\n", plain(&text), plain(&path))
 }

@@ -104,7 +104,7 @@ impl InputsPanel {
             id: Id::unique(("shape", input)),
             name: format!("{name} shape"),
             text: entered.map(|shape| shape.iter().map(spell).join("x")).unwrap_or_default(),
-            hint: "such as 1x3x224x224".to_owned(),
+            hint: format!("such as {}", model.example_shape()),
             is_edited: entered.is_some(),
             width: f32::INFINITY,
         };
