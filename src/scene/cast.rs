@@ -19,11 +19,12 @@ const MOST_PARALLEL: usize = 2;
 const MOST_OUTSIDE: usize = 6;
 
 /// Orders tensors so that the greatest is the one to speak for all: an activation rather than a scale, a mask or a
-/// table, which have fewer axes of any size or are computed earlier.
+/// table, which have fewer axes of any size, more of size 1, or are computed earlier.
 pub(super) fn prominence(analysis: &Analysis, tensor: TensorId) -> impl Ord + use<> {
     let info = &analysis.shapes[tensor];
     let axes = info.shape.as_ref().map_or(2, |shape| shape.sizes().filter(|size| !size.is(1)).count());
-    (axes.min(2), info.dependence, analysis.model[tensor].producer)
+    let unit_axes = info.shape.as_ref().map_or(0, |shape| shape.sizes().skip(1).filter(|size| size.is(1)).count());
+    (axes.min(2), info.dependence, std::cmp::Reverse(unit_axes), analysis.model[tensor].producer)
 }
 
 /// What a box stands for.

@@ -49,11 +49,12 @@ pub(super) fn fields(writer: &Writer, op: OpId, category: Category) -> Vec<Field
         }
     }
     let native = &writer.model[op];
-    // An elementwise op's axis is nearly always the default, and shows in its broadcast.
-    if facts.axes.is_none() && category != Category::Arithmetic {
+    if facts.axes.is_none() {
         let is_telling = |attribute: &&Attribute| {
             let is_plain = !matches!(attribute.value, AttributeValue::Tensor(_) | AttributeValue::Graph(_));
-            is_plain && attribute.value.ints() != Some(&[]) && TELLING_ATTRIBUTES.contains(&&*attribute.name)
+            // An elementwise op's axis is nearly always the default, and shows in its broadcast.
+            let names = if category == Category::Arithmetic { &["scale", "bias"][..] } else { &TELLING_ATTRIBUTES };
+            is_plain && attribute.value.ints() != Some(&[]) && names.contains(&&*attribute.name)
         };
         let telling = native.attributes.iter().filter(is_telling);
         fields.extend(telling.map(|attribute| Field::new(&*attribute.name, format!("= {}", attribute.value))));

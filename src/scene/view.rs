@@ -127,10 +127,15 @@ impl View {
     /// Changes whatever keeps an item out of sight: the graph, the focus, folds. Returns whether anything changed.
     pub fn reveal(&mut self, scene: &Scene, item: Item) -> bool {
         let (model, outline) = (scene.model(), scene.outline());
-        if *self == scene.view && scene.shows(item) {
+        let is_frameless = matches!(item, Item::Group(group) if scene.is_open(group)) && scene.frame_of(item).is_none();
+        if *self == scene.view && scene.shows(item) && !is_frameless {
             return false;
         }
         let before = self.clone();
+        if let (Item::Group(group), true) = (item, is_frameless) {
+            // A group that the user has opened always has a frame.
+            self.set_open(scene, group, true, false);
+        }
         let (op, tensor) = match item {
             Item::Op(op) => (Some(op), model[op].output_tensors().next()),
             Item::Tensor(tensor) => (model[tensor].producer, Some(tensor)),

@@ -96,6 +96,14 @@ fn small_and_unfolded_graphs_get_no_frames() {
     assert!(unfolded.layout().groups.is_empty() && unfolded.model().op_ids().all(|op| unfolded.shows(Item::Op(op))));
 }
 
+#[test]
+fn going_to_a_group_gives_it_a_frame() {
+    let scene = build(&resnet(&[3, 12, 4], false), &View::unfolded());
+    let mut view = scene.view().clone();
+    assert!(view.reveal(&scene, Item::Group(scene.outline().named("residual 7").unwrap())));
+    assert_eq!(Scene::build(scene.analysis(), &view, Some(&scene)).layout().groups.len(), 1);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
 

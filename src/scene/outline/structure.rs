@@ -118,7 +118,8 @@ impl Surveyor<'_> {
         let ops: Vec<OpId> = places.iter().map(|&at| self.order[at]).collect();
         let live = self.live_tensors(&ops);
         let (mut pieces, mut start) = (Vec::<Piece>::new(), 0);
-        let mut tail = 0;
+        // How many more ops the last block may take in.
+        let mut room = 0;
         for end in (1..=ops.len()).filter(|&end| live[end] <= 1) {
             let members = &ops[start..end];
             let layers = members.iter().filter(|&&op| wording::weight(self.analysis, op) == LAYER_WEIGHT).count();
@@ -130,13 +131,15 @@ impl Surveyor<'_> {
                 block: (layers >= FEWEST_LAYERS).then(|| self.block_name(members)),
             };
             start = end;
-            tail += piece.ops;
-            let is_light = || layers == 0 && self.steps(members).all(|step| step.category() != Category::Pool);
+            let has = |categories: &[Category]| self.steps(members).any(|step| categories.contains(&step.category()));
             match pieces.last_mut() {
-                Some(last) if last.block.is_some() && tail <= LONGEST_TAIL && is_light() => last.take_in(&piece),
+                Some(last) if piece.ops <= room && layers == 0 && !has(&[Category::Pool]) => {
+                    last.take_in(&piece);
+                    room = if has(&[Category::Activation, Category::Normalization]) { 0 } else { room - piece.ops };
+                }
                 _ => {
+                    room = if piece.block.is_some() { LONGEST_TAIL } else { 0 };
                     pieces.push(piece);
-                    tail = 0;
                 }
             }
         }

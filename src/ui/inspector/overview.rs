@@ -52,7 +52,8 @@ impl Page<'_> {
     pub fn group(&mut self, ui: &mut Ui, id: GroupId, census: &Census) {
         let outline = self.scene.outline();
         let group = &outline[id];
-        self.heading(ui, &group.name, &counted(outline.ops(id).len(), "op"), &group.path);
+        let path = if group.path == group.name { "" } else { &group.path };
+        self.heading(ui, &group.name, &counted(outline.ops(id).len(), "op"), path);
         if let Some(repeats) = group.repeats {
             widgets::weak(
                 ui,
