@@ -68,9 +68,10 @@ fn section<When: Display>(rule: &str, limits: &[Limit<When>], id: &str) -> Strin
         let bounds = [("from", limit.from), ("before", limit.before)];
         let releases = bounds.iter().filter_map(|&(word, release)| Some(format!(", {word} {}", release?))).join("");
         let ops = limit.ops.as_ref().map_or(String::new(), |ops| format!("  ops:    {}\n", ops.sorted().join(" ")));
+        let except = limit.except.sorted().iter().map(|op_type| format!(", not for {op_type}")).join("");
         let with = limit.with.iter().map(|(name, value)| format!(", with {name} = {value}")).join("");
         format!(
-            "\n{rule}: {}{releases}\n{ops}  when:   {}{with}\n  effect: {}\n  source: {}\n",
+            "\n{rule}: {}{releases}\n{ops}  when:   {}{with}{except}\n  effect: {}\n  source: {}\n",
             limit.effect.name(),
             limit.when,
             limit.consequence(),

@@ -70,6 +70,9 @@ pub struct Limit<When> {
     written_before: Option<Release>,
     /// Native op types. None means any.
     pub ops: Option<Names>,
+    /// Native op types that it leaves out.
+    #[serde(default)]
+    pub except: Names,
     /// Patterns for the text of the op's attributes and notes or, in a limit on the whole file, of its properties.
     #[serde(default)]
     pub with: BTreeMap<String, String>,
@@ -106,7 +109,7 @@ impl<When> Limit<When> {
     pub fn covers(&self, op: &Op) -> bool {
         let text_of =
             |name: &str| op.attribute(name).map(ToString::to_string).or_else(|| op.note(name).map(Into::into));
-        self.ops.as_ref().is_none_or(|ops| ops.has_op(op)) && self.matches(text_of)
+        self.ops.as_ref().is_none_or(|ops| ops.has_op(op)) && !self.except.has_op(op) && self.matches(text_of)
     }
 
     /// Whether it concerns files with these properties.

@@ -13,7 +13,10 @@ pub type Additions = BTreeMap<Release, Names>;
 #[serde(deny_unknown_fields, rename_all = "kebab-case", rename_all_fields = "kebab-case")]
 pub enum BroadcastLimit {
     /// The first operand is stretched, or has the lower rank.
-    FirstStretches,
+    FirstStretches {
+        #[serde(default)]
+        lower_rank_works: bool,
+    },
     /// The second operand has a stretched 1 that is not among its trailing 1s.
     SecondStretchesInside {
         #[serde(default)]
@@ -29,6 +32,18 @@ pub enum BroadcastLimit {
     GeneralAboveRank(usize),
     /// The ranks differ and exceed 1, and the pair is no channels-last image with a plane, a gate or a scalar.
     UnequalRanks,
+    /// At equal ranks, an operand is stretched along axes that the entry for that rank does not list.
+    AxesOutside(Vec<AxisLists>),
+    /// The second operand's rank is none of these.
+    SecondRankOutside(Vec<usize>),
+    /// An operand from this position on is stretched, or has fewer axes than the result.
+    AnyStretches {
+        from: usize,
+        #[serde(default)]
+        scalar_works: bool,
+    },
+    /// More than a scalar is stretched, above the op's rank. Entries are `TYPE@RANK`, from the release on.
+    AboveByRelease(Additions),
 }
 
 #[derive(Debug, Deserialize)]
@@ -43,7 +58,11 @@ pub enum AxesLimit {
     SeveralAxes {
         above_rank: usize,
     },
+    /// There are several axes, and the entry for the input's rank does not list them in that order.
+    ListOutside(Vec<AxisLists>),
     DropsAxes,
+    /// The first axis is dropped, and one with several elements takes its place.
+    DropsFirstAxis,
     ScalarResult,
     AxisOutside {
         first: i64,
@@ -52,6 +71,21 @@ pub enum AxesLimit {
         #[serde(default)]
         as_written: bool,
     },
+}
+
+/// The lists of axes that a kernel takes, on inputs of these ranks.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AxisLists {
+    pub ranks: Vec<usize>,
+    pub lists: Vec<Vec<usize>>,
+}
+
+impl AxisLists {
+    /// None where no entry limits the rank.
+    pub fn at_rank(entries: &[Self], rank: usize) -> Option<&[Vec<usize>]> {
+        entries.iter().find(|entry| entry.ranks.contains(&rank)).map(|entry| &entry.lists[..])
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -67,7 +101,30 @@ pub enum OpLimit {
         attribute: String,
         since: Additions,
     },
-    InputTypeOutside(Names),
+    /// By attribute, the only values that work.
+    SettingOutside(BTreeMap<String, Names>),
+    /// The input at `slot` has none of these types.
+    TypeOutside {
+        #[serde(default)]
+        slot: usize,
+        types: Names,
+    },
+    /// An input or output that depends on the values fed to the model has none of these types.
+    ActivationTypeOutside(Names),
+    /// Entries are `TYPE:DTYPE` for the first input's type, or `TYPE:DTYPE,DTYPE` for the first two.
+    TypeMissing {
+        added: Additions,
+        #[serde(default)]
+        never: Names,
+    },
+    /// An op makes the input at one of these slots, even if only from constants and sizes.
+    Computed(Vec<usize>),
+    /// The input at one of these slots depends on the values fed to the model.
+    AtRunTime(Vec<usize>),
+    /// The input at this slot is a constant.
+    Stored(usize),
+    /// It has another number of outputs.
+    OutputsNot(usize),
     /// An op of the standard domain that is not understood, and whose type is not among these.
     UnknownOutside(Names),
     /// An op that is not understood, of a domain other than the standard one and these.
@@ -75,15 +132,25 @@ pub enum OpLimit {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub enum RankLimit {
     /// Any input or output has a higher rank.
     Above(usize),
     /// As `Above`, but the converter fuses a channel shuffle into one op.
     AboveOutsideShuffles(usize),
     OutputAbove(usize),
-    /// The first input has another rank.
-    InputNot(usize),
+    /// As `Above`, with entries `TYPE@RANK` that hold from the release on.
+    AboveByRelease(Additions),
+    /// The first input's rank is none of these.
+    InputNot(Vec<usize>),
+    /// Either of the first two inputs has another rank.
+    PairNot(usize),
+    /// A constant input has another rank.
+    StoredNot(usize),
+    /// A constant input has four axes, and several elements along the first.
+    StoredBatch,
+    /// It has none of these attributes, because the converter could not write a shape of so many axes.
+    LacksShape(Names),
     /// The result's first axis has another size than the input's.
     BatchChanges,
 }
@@ -93,6 +160,8 @@ pub enum RankLimit {
 pub enum PrecisionLimit {
     /// The runtime computes float32 ops in float16.
     Half,
+    /// As `Half`, but an op in whose attribute this bit is set stays in float32.
+    HalfUnlessBit { attribute: String, bit: u8 },
 }
 
 #[derive(Debug, Deserialize)]

@@ -27,7 +27,7 @@ fn lower_layers_do_not_know_higher_ones() {
         ("formats", &["model"]),
         ("shapes", &["model"]),
         ("targets", &["model"]),
-        ("checks", &["model", "shapes", "targets"]),
+        ("checks", &["model", "shapes", "targets", "weights"]),
         ("analysis", &["model", "formats", "shapes", "targets", "checks"]),
     ];
     for (module, allowed) in layers {

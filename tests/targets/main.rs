@@ -1,7 +1,10 @@
 //! Target data, and the rules that read it.
 
+mod backends;
+mod build;
 mod data;
 mod files;
+mod masks;
 mod rules;
 #[allow(dead_code, reason = "shared with the core tests, which use all of it")]
 #[path = "../core/sketch.rs"]

@@ -4,48 +4,9 @@ use std::sync::Arc;
 
 use opscope::model::*;
 
+use crate::build::*;
 use crate::sketch::{Sketch, X, Y};
 use crate::{analyse, fires, silent};
-
-fn model<T>(format: &'static str, build: impl FnOnce(&mut Sketch) -> T) -> Arc<Model> {
-    let mut sketch = Sketch::new();
-    sketch.builder.format = format;
-    sketch.builder.path = "model".into();
-    build(&mut sketch);
-    sketch.finish()
-}
-
-/// A model of one op on one input.
-fn single(format: &'static str, op_type: &'static str, shape: &str, lowering: impl Into<Lowering>) -> Arc<Model> {
-    model(format, |s| {
-        let x = s.input("x", shape);
-        s.op(op_type, &[x], lowering)
-    })
-}
-
-fn product(format: &'static str, op_type: &'static str, a: &str, b: &str) -> Arc<Model> {
-    model(format, |s| {
-        let (a, b) = (s.input("a", a), s.input("b", b));
-        s.binary(op_type, Binary::Mul, a, b)
-    })
-}
-
-fn last_op(sketch: &mut Sketch) -> &mut Op {
-    sketch.builder.ops.last_mut().unwrap()
-}
-
-fn scalar(sketch: &mut Sketch, value: f32) -> TensorId {
-    let data = Constant::Inline(value.to_le_bytes().into());
-    sketch.builder.add_constant(GraphId::MAIN, "constant", DType::Float32, &[], data)
-}
-
-fn mean(axes: &[i64], keep_dims: bool) -> Semantics {
-    Semantics::reduce(X, Reduction::Mean, Operand::Ints(axes.to_vec()), keep_dims)
-}
-
-fn severities(model: &Arc<Model>, target: &str) -> Vec<Severity> {
-    analyse(model, target).findings.iter().map(|finding| finding.severity).collect()
-}
 
 #[test]
 fn old_paddle_stretches_only_the_end_of_the_second_operand() {

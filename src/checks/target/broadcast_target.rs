@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use super::{Breach, each_op, enforce};
+use super::{Breach, ceilings, each_op, enforce};
 use crate::checks::shape::operand_name;
-use crate::checks::{Context, Finding, Rule};
+use crate::checks::{Context, Finding, Rule, name_axes};
 use crate::model::{Binary, OpId, Severity};
 use crate::shapes::{Aligned, Axis, BroadcastFact, BroadcastKind, Shape};
-use crate::targets::BroadcastLimit;
+use crate::targets::{AxisLists, BroadcastLimit};
 
 pub static RULE: Rule = Rule {
     name: "broadcast-target",
@@ -23,14 +23,50 @@ pub static RULE: Rule = Rule {
         "input dims is illegal",
         "opencl binary layer inputs not support dims > 4",
         "Doesn't support broadcasting",
+        "ElementwiseAddImage doesn't support axis",
+        "NNAPI does not support broadcast batch matmul",
     ],
     check,
 };
 
 fn check(context: &Context) -> Vec<Finding> {
-    enforce(context, &RULE, Vec::new(), &context.target.family.broadcast_target, |limit, _| {
-        each_op(context, limit, |op| Pair::of(context, op)?.breach(&limit.when))
+    enforce(context, &RULE, Vec::new(), &context.target.family.broadcast_target, |limit, target| match &limit.when {
+        &BroadcastLimit::AnyStretches { from, scalar_works } => each_op(context, limit, |op| {
+            any_stretches(context, op, |position, operand, rank| {
+                let is_scalar = operand.shape.len() <= 1 && operand.is_scalar();
+                position >= from
+                    && !(scalar_works && is_scalar)
+                    && (operand.shape.len() < rank || !operand.stretched.is_empty())
+            })
+        }),
+        BroadcastLimit::AboveByRelease(additions) => {
+            let ranks = ceilings::ranks(additions, target);
+            each_op(context, limit, |op| above_rank(context, op, *ranks.get(&*context.model[op].op_type)?))
+        }
+        when => each_op(context, limit, |op| Pair::of(context, op)?.breach(when)),
     })
+}
+
+/// The first operand that `offends`, given its position and the result's rank.
+fn any_stretches(context: &Context, op: OpId, offends: impl Fn(usize, &Aligned, usize) -> bool) -> Option<Breach> {
+    let fact = context.shapes[op].broadcast.as_deref()?;
+    let (_, operand) =
+        fact.operands.iter().enumerate().find(|&(position, operand)| offends(position, operand, fact.rank))?;
+    let (name, result) = (operand_name(context, operand), fact.result.as_ref()?);
+    let part = if fact.kind == BroadcastKind::MatMulBatch { "the batch axes of " } else { "" };
+    let breach = Breach::at(context, op, &format!("stretches {part}{name} from {} to {result}", operand.shape));
+    Some(Breach {
+        path: operand.tensor.into_iter().collect(),
+        ..breach.advising(format!("Expand or tile {part}{name} to {result} first."))
+    })
+}
+
+fn above_rank(context: &Context, op: OpId, highest: usize) -> Option<Breach> {
+    let mut breach = any_stretches(context, op, |_, operand, rank| {
+        rank > highest && !operand.stretched.is_empty() && !operand.is_scalar()
+    })?;
+    breach.fact += &format!(", where the limit is {highest} axes");
+    Some(breach)
 }
 
 /// An elementwise op whose two operands do broadcast.
@@ -52,7 +88,9 @@ impl<'a, 'model> Pair<'a, 'model> {
 
     fn breach(&self, when: &BroadcastLimit) -> Option<Breach> {
         match *when {
-            BroadcastLimit::FirstStretches => self.first_stretches(),
+            BroadcastLimit::FirstStretches { lower_rank_works } => self
+                .first_stretches()
+                .filter(|_| !lower_rank_works || self.first.shape.len() == self.second.shape.len()),
             BroadcastLimit::SecondStretchesInside { one_axis_works } => self.second_stretches_inside(one_axis_works),
             BroadcastLimit::BothStretch { stored_operand_works, except_at_rank } => {
                 let is_spared = except_at_rank == Some(self.fact.rank)
@@ -61,6 +99,16 @@ impl<'a, 'model> Pair<'a, 'model> {
             }
             BroadcastLimit::GeneralAboveRank(rank) => self.general_above(rank),
             BroadcastLimit::UnequalRanks => self.unequal_ranks(),
+            BroadcastLimit::AxesOutside(ref entries) => self.axes_outside(AxisLists::at_rank(entries, self.fact.rank)?),
+            BroadcastLimit::SecondRankOutside(ref ranks) => (!ranks.contains(&self.second.shape.len())).then(|| {
+                let predicate = format!(
+                    "has the second operand {}, of rank {}",
+                    self.described(self.second),
+                    self.second.shape.len()
+                );
+                self.report(&predicate, self.expand(self.second))
+            }),
+            BroadcastLimit::AnyStretches { .. } | BroadcastLimit::AboveByRelease(_) => None,
         }
     }
 
@@ -111,6 +159,22 @@ impl<'a, 'model> Pair<'a, 'model> {
         let predicate = format!("stretches {} to {}, of rank {}", self.described(operand), self.result, self.fact.rank);
         let advice = format!("{} Or merge adjacent axes until at most {rank} are left.", self.expand(operand));
         Some(self.if_stretched(self.report(&predicate, advice), operand))
+    }
+
+    fn axes_outside(&self, lists: &[Vec<usize>]) -> Option<Breach> {
+        [self.first, self.second].into_iter().find_map(|operand| {
+            let stretched = self.surely_stretched(operand).collect_vec();
+            // An axis along which the result has one element may count as stretched or not.
+            let may_be_one = |&column: &usize| operand.axis_at(column).is_some_and(|axis| !axis.size.is_at_least(2));
+            let fits =
+                |list: &Vec<usize>| stretched.iter().all(|column| list.contains(column)) && list.iter().all(may_be_one);
+            (self.first.shape.len() == self.second.shape.len() && !stretched.is_empty() && !lists.iter().any(fits))
+                .then(|| {
+                    let predicate =
+                        format!("stretches {} along {}", self.described(operand), name_axes(self.result, &stretched));
+                    self.report(&predicate, self.expand(operand))
+                })
+        })
     }
 
     fn unequal_ranks(&self) -> Option<Breach> {

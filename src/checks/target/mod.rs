@@ -2,7 +2,9 @@
 //! ops that meet them into findings: in full for the current target, and as notes for others while none is chosen.
 
 pub mod broadcast_target;
+mod ceilings;
 pub mod converter_crash;
+mod huge_constants;
 pub mod precision_risk;
 pub mod rank_limit;
 pub mod reduce_axis_target;
@@ -27,11 +29,13 @@ struct Breach {
     /// The gravest that the finding may be.
     ceiling: Severity,
     path: Vec<TensorId>,
+    /// Later ops that it speaks for, which get no finding of their own under the rule.
+    followers: Vec<OpId>,
 }
 
 impl Breach {
     fn of_file(fact: String) -> Self {
-        Self { op: None, fact, advice: None, ceiling: Severity::Error, path: Vec::new() }
+        Self { op: None, fact, advice: None, ceiling: Severity::Error, path: Vec::new(), followers: Vec::new() }
     }
 
     /// `predicate` follows the op's type.
@@ -67,6 +71,7 @@ fn enforce<When>(
     for (limit, other) in applicable.sorted_by_key(|(_, other)| other.is_some()) {
         let mut found = breaches(limit, &other.unwrap_or(context.target));
         found.retain(|breach| reported.insert(breach.op));
+        reported.extend(found.iter().flat_map(|breach| &breach.followers).copied().map(Some));
         let others = if limit.once && !found.is_empty() { found.drain(1..).len() } else { 0 };
         findings.extend(found.into_iter().map(|breach| finding(rule, limit, other, breach.standing_for(others))));
     }

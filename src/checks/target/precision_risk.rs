@@ -2,10 +2,16 @@
 
 use itertools::Itertools;
 
+use super::huge_constants::HugeConstants;
 use super::{Breach, each_op, enforce, is_activation, numbers, with_shape};
-use crate::checks::{Context, Finding, Rule};
-use crate::model::{Binary, Category, DType, OpId, Operand, Reduction, Semantics, Severity, TensorId, Unary};
+use crate::checks::{Context, Finding, Rule, flow};
+use crate::model::{
+    AttributeValue, AxisFunction, Binary, Category, DType, Op, OpId, Operand, Reduction, Semantics, Severity, TensorId,
+    Unary,
+};
 use crate::shapes::{AxesKind, Dim};
+use crate::targets::PrecisionLimit;
+use crate::weights::FP16_MAX;
 
 pub static RULE: Rule = Rule {
     name: "precision-risk",
@@ -19,17 +25,17 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-const HALF_MAX: f64 = 65504.0;
 /// Probabilities are still of use with 32 levels.
 const COARSEST_STEP: f64 = 1.0 / 32.0;
 /// A Concat's operand is traced back through no more ops than this.
 const LONGEST_CHAIN: usize = 12;
 
 fn check(context: &Context) -> Vec<Finding> {
+    let constants = &HugeConstants::new(context);
     let in_file = context.model.op_ids().filter_map(|op| {
         let (breach, consequence) = match context.shapes[context.model[op].output(0)?].dtype? {
             DType::Float16 => (
-                cast_overflow(context, op).or_else(|| sum_of_squares(context, op))?,
+                cast_overflow(context, constants, op).or_else(|| sum_of_squares(context, op))?,
                 "An overflow gives infinity, then NaN, and no message.",
             ),
             _ => (
@@ -41,50 +47,63 @@ fn check(context: &Context) -> Vec<Finding> {
         Some(Finding { path: breach.path, ..Finding::new(&RULE, Severity::Warning, op, message, breach.advice?) })
     });
     enforce(context, &RULE, in_file.collect(), &context.target.family.precision_risk, |limit, target| {
+        // Masks are read first, so that the biases of a large model do not use up what may be read.
+        for op in before_softmax(context) {
+            huge_constant(context, constants, op);
+        }
         each_op(context, limit, |op| {
             let output = context.model[op].output(0)?;
-            if context.shapes[output].dtype != Some(DType::Float32) || !is_activation(context, output) {
+            if context.shapes[output].dtype != Some(DType::Float32)
+                || !is_activation(context, output)
+                || stays_wide(&context.model[op], &limit.when)
+            {
                 return None;
             }
             // Every normalisation squares and sums, so those are mentioned only for a target that was asked for.
             let is_current = *target == context.target;
-            huge_operand(context, op)
+            huge_operand(context, constants, op)
                 .or_else(|| is_current.then(|| sum_of_squares(context, op).or_else(|| long_sum(context, op)))?)
         })
     })
 }
 
-fn beyond_half(context: &Context, op: OpId, operand: &Operand) -> Option<f64> {
-    let mut values = numbers(context, op, operand)?.into_iter();
-    values.find(|value| value.is_finite() && value.abs() > HALF_MAX)
+fn stays_wide(op: &Op, when: &PrecisionLimit) -> bool {
+    let PrecisionLimit::HalfUnlessBit { attribute, bit } = when else { return false };
+    op.attribute(attribute).and_then(AttributeValue::int).is_some_and(|flags| flags >> bit & 1 == 1)
+}
+
+/// The last few ops on the way to each Softmax.
+fn before_softmax(context: &Context) -> impl Iterator<Item = OpId> {
+    let softmaxes = context.axes().filter(|(_, fact)| matches!(fact.kind, AxesKind::Along(AxisFunction::Softmax, _)));
+    softmaxes.filter_map(|(_, fact)| fact.input).flat_map(|scores| flow::makers(context, scores).take(4))
 }
 
 /// A constant beyond float16's range that the op computes with. Bounds and comparisons work with infinity too.
-fn huge_constant(context: &Context, op: OpId) -> Option<f64> {
+fn huge_constant(context: &Context, constants: &HugeConstants, op: OpId) -> Option<f64> {
     context.steps(op).iter().find_map(|step| match step {
         Semantics::Elementwise {
             function: Binary::Add | Binary::Sub | Binary::Mul | Binary::Div | Binary::Select,
             operands,
             ..
-        } => operands.iter().find_map(|operand| beyond_half(context, op, operand)),
+        } => operands.iter().find_map(|operand| constants.in_operand(op, operand)),
         _ => None,
     })
 }
 
 fn overflow(context: &Context, op: OpId, verb: &str, value: f64, ending: &str) -> Breach {
     let (smaller, value) = (1e4_f64.copysign(value), value as f32);
-    Breach::at(context, op, &format!("{verb} the constant {value:e}{ending}, which ends at {HALF_MAX}")).advising(
+    Breach::at(context, op, &format!("{verb} the constant {value:e}{ending}, which ends at {FP16_MAX}")).advising(
         format!(
             "Replace {value:e} by a constant that fits, such as {smaller:e} for a mask, or keep this step in float32."
         ),
     )
 }
 
-fn huge_operand(context: &Context, op: OpId) -> Option<Breach> {
-    Some(overflow(context, op, "uses", huge_constant(context, op)?, ", too large for float16"))
+fn huge_operand(context: &Context, constants: &HugeConstants, op: OpId) -> Option<Breach> {
+    Some(overflow(context, op, "uses", huge_constant(context, constants, op)?, ", too large for float16"))
 }
 
-fn cast_overflow(context: &Context, op: OpId) -> Option<Breach> {
+fn cast_overflow(context: &Context, constants: &HugeConstants, op: OpId) -> Option<Breach> {
     let model = context.model;
     let [Semantics::Map { input, function: Unary::Cast, .. }] = context.steps(op) else { return None };
     let source = model[op].input(0).filter(|&source| context.shapes[source].dtype != Some(DType::Float16))?;
@@ -92,9 +111,16 @@ fn cast_overflow(context: &Context, op: OpId) -> Option<Breach> {
         let maker = model[source].producer?;
         let keeps_it =
             matches!(context.steps(maker), [Semantics::Elementwise { function: Binary::Mul | Binary::Select, .. }]);
-        keeps_it.then(|| huge_constant(context, maker))?
+        keeps_it.then(|| huge_constant(context, constants, maker))?
     };
-    let value = beyond_half(context, op, input).or_else(scaled_by)?;
+    let readers = model.consumers(model[op].output(0)?);
+    // A layer's weights are not read.
+    if model[source].constant.is_some()
+        && readers.iter().any(|&reader| context.shapes.category(model, reader) == Category::Layer)
+    {
+        return None;
+    }
+    let value = constants.in_operand(op, input).or_else(scaled_by)?;
     let is_bound = |&reader: &OpId| {
         use Semantics::{Elementwise, Map};
         matches!(
@@ -102,7 +128,6 @@ fn cast_overflow(context: &Context, op: OpId) -> Option<Breach> {
             [Map { function: Unary::Clip, .. } | Elementwise { function: Binary::Min | Binary::Max, .. }, ..]
         )
     };
-    let readers = model.consumers(model[op].output(0)?);
     (readers.is_empty() || !readers.iter().all(is_bound))
         .then(|| Breach { path: vec![source], ..overflow(context, op, "converts", value, " to float16") })
 }
@@ -146,7 +171,7 @@ fn long_sum(context: &Context, op: OpId) -> Option<Breach> {
     let count = Dim::product(fact.resolved.iter().filter_map(|&axis| Some(&shape.get(axis)?.size))).int()?;
     let predicate = format!("adds up {count} elements of {shape}, which overflows float16 if their mean is 1");
     let breach = Breach::at(context, op, &predicate).advising("Reduce in two steps.");
-    (count as f64 > HALF_MAX).then_some(Breach { ceiling: Severity::Note, ..breach })
+    (count as f64 > FP16_MAX).then_some(Breach { ceiling: Severity::Note, ..breach })
 }
 
 /// An 8-bit Concat of probabilities and values that are not.

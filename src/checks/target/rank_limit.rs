@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Breach, each_op, enforce, is_activation, numbers, with_shape};
+use super::{Breach, ceilings, each_op, enforce, is_activation, numbers, with_shape};
 use crate::checks::{Context, Finding, Rule};
 use crate::model::{OpId, Semantics, TensorId};
 use crate::shapes::{Dim, Shape};
@@ -25,12 +25,17 @@ pub static RULE: Rule = Rule {
         "not support dim != 4 for HUAWEI_NPU",
         "dims size bigger than 4 is not support in HUAWEI_NPU",
         "Only support input_dim <= 6 for now",
+        "only support input with 1 to 4 dimensions now",
+        "supports for 3 or 4 dimensional tensors only",
+        "op only supports 1D-",
+        "Not supported batched mat mul case",
+        "just support 2-dimensional for both inputs",
     ],
     check,
 };
 
 fn check(context: &Context) -> Vec<Finding> {
-    enforce(context, &RULE, Vec::new(), &context.target.family.rank_limit, |limit, _| match limit.when {
+    enforce(context, &RULE, Vec::new(), &context.target.family.rank_limit, |limit, target| match limit.when {
         RankLimit::Above(rank) => starts_of_runs(context, each_op(context, limit, |op| above(context, op, rank))),
         RankLimit::AboveOutsideShuffles(rank) => {
             let test = |op| above(context, op, rank).filter(|_| !is_in_shuffle(context, op));
@@ -40,7 +45,26 @@ fn check(context: &Context) -> Vec<Finding> {
             context,
             each_op(context, limit, |op| too_high(context, op, "gives", context.model[op].output(0)?, rank)),
         ),
-        RankLimit::InputNot(rank) => each_op(context, limit, |op| input_not(context, op, rank)),
+        RankLimit::AboveByRelease(ref additions) => {
+            let ranks = ceilings::ranks(additions, target);
+            each_op(context, limit, |op| above(context, op, *ranks.get(&*context.model[op].op_type)?))
+        }
+        RankLimit::InputNot(ref ranks) => {
+            each_op(context, limit, |op| input_not(context, op, context.model[op].input(0)?, ranks))
+        }
+        RankLimit::PairNot(rank) => each_op(context, limit, |op| {
+            context.model[op].input_tensors().take(2).find_map(|input| input_not(context, op, input, &[rank]))
+        }),
+        RankLimit::StoredNot(rank) => {
+            each_op(context, limit, |op| stored(context, op).find_map(|input| input_not(context, op, input, &[rank])))
+        }
+        RankLimit::StoredBatch => {
+            each_op(context, limit, |op| stored(context, op).find_map(|input| stored_batch(context, op, input)))
+        }
+        RankLimit::LacksShape(ref names) => each_op(context, limit, |op| {
+            let has_shape = context.model[op].attributes.iter().any(|attribute| names.contains(&attribute.name));
+            (!has_shape && !context.model[op].is_damaged()).then(|| Breach::at(context, op, "has no target shape"))
+        }),
         RankLimit::BatchChanges => each_op(context, limit, |op| batch_changes(context, op)),
     })
 }
@@ -62,14 +86,24 @@ fn too_high(context: &Context, op: OpId, verb: &str, tensor: TensorId, rank: usi
     Some(Breach { path: vec![tensor], ..Breach::at(context, op, &predicate).advising(advice) })
 }
 
-fn input_not(context: &Context, op: OpId, rank: usize) -> Option<Breach> {
-    let input = context.model[op].input(0)?;
-    let shape = context.shape(input).filter(|shape| shape.len() != rank)?;
+fn input_not(context: &Context, op: OpId, input: TensorId, ranks: &[usize]) -> Option<Breach> {
+    let shape = context.shape(input).filter(|shape| !ranks.contains(&shape.len()))?;
+    let (rank, allowed) = (*ranks.iter().min_by_key(|rank| rank.abs_diff(shape.len()))?, ranks.iter().join(" or "));
     let predicate =
-        format!("reads {}, which has {} axes where it must have {rank}", with_shape(context, input), shape.len());
+        format!("reads {}, which has {} axes where it must have {allowed}", with_shape(context, input), shape.len());
     let advice =
         format!("Reshape it to {rank} axes first, for example to {}, and back afterwards.", with_rank(shape, rank));
     Some(Breach { path: vec![input], ..Breach::at(context, op, &predicate).advising(advice) })
+}
+
+fn stored(context: &Context, op: OpId) -> impl Iterator<Item = TensorId> {
+    context.model[op].input_tensors().filter(|&input| context.model[input].constant.is_some())
+}
+
+fn stored_batch(context: &Context, op: OpId, constant: TensorId) -> Option<Breach> {
+    let [first, _, _, _] = &context.shape(constant)?[..] else { return None };
+    let predicate = format!("reads the constant {}, whose first size is not 1", with_shape(context, constant));
+    first.size.is_at_least(2).then(|| Breach { path: vec![constant], ..Breach::at(context, op, &predicate) })
 }
 
 fn batch_changes(context: &Context, op: OpId) -> Option<Breach> {
@@ -96,7 +130,7 @@ fn with_rank(shape: &Shape, rank: usize) -> Shape {
 
 /// Keeps the ops at which the rank first grows too high, each with the tensors of the run that it starts.
 fn starts_of_runs(context: &Context, breaches: Vec<Breach>) -> Vec<Breach> {
-    let mut runs: Vec<(Breach, usize)> = Vec::new();
+    let mut runs: Vec<Breach> = Vec::new();
     let mut run_of: FxHashMap<OpId, usize> = FxHashMap::default();
     for breach in breaches {
         let Some(op) = breach.op else { continue };
@@ -104,16 +138,16 @@ fn starts_of_runs(context: &Context, breaches: Vec<Breach>) -> Vec<Breach> {
         let run = makers.find_map(|maker| run_of.get(&maker).copied()).unwrap_or(runs.len());
         run_of.insert(op, run);
         match runs.get_mut(run) {
-            Some((start, followers)) => {
+            Some(start) => {
                 start.path.extend(breach.path);
-                *followers += 1;
+                start.followers.push(op);
             }
-            None => runs.push((breach, 0)),
+            None => runs.push(breach),
         }
     }
-    let finish = |(mut start, followers): (Breach, usize)| {
-        if followers > 0 {
-            start.fact += &format!("; {} ops in a row are affected", followers + 1);
+    let finish = |mut start: Breach| {
+        if !start.followers.is_empty() {
+            start.fact += &format!("; {} ops in a row are affected", start.followers.len() + 1);
         }
         start.path = start.path.into_iter().unique().collect();
         start

@@ -4,7 +4,7 @@ use super::{Breach, each_op, enforce};
 use crate::checks::{Context, Finding, Rule, name_axes};
 use crate::model::OpId;
 use crate::shapes::{AxesFact, AxesSource, Shape};
-use crate::targets::AxesLimit;
+use crate::targets::{AxesLimit, AxisLists};
 
 pub static RULE: Rule = Rule {
     name: "reduce-axis-target",
@@ -21,6 +21,9 @@ pub static RULE: Rule = Rule {
         "ARM Softmax not support axis = 0",
         "not support dims > 4 and axis dims > 1",
         "NNAPI does not support generating a scalar as output",
+        "dim's size over than",
+        "invalid dim!!",
+        "Only support the values of the dim are",
     ],
     check,
 };
@@ -62,6 +65,17 @@ fn of_axes(context: &Context, op: OpId, fact: &AxesFact, when: &AxesLimit) -> Op
     match *when {
         AxesLimit::SeveralAxes { above_rank } => {
             (fact.resolved.len() > 1 && shape.len() > above_rank).then(|| reduces(" at once"))
+        }
+        AxesLimit::ListOutside(ref entries) => {
+            let lists = AxisLists::at_rank(entries, shape.len())?;
+            let written: Vec<_> = fact.written.as_ref()?.iter().filter_map(|&axis| shape.position(axis)).collect();
+            (written.len() > 1 && !lists.contains(&written))
+                .then(|| reduces(&format!(" at once, as the list {written:?}")))
+        }
+        AxesLimit::DropsFirstAxis => {
+            let (_, first_kept) = shape.iter().enumerate().find(|(axis, _)| !fact.resolved.contains(axis))?;
+            (!fact.keeps_rank && fact.resolved[0] == 0 && !first_kept.size.is(1))
+                .then(|| reduces(" and drops the first"))
         }
         AxesLimit::DropsAxes => (!fact.keeps_rank).then(|| reduces(" without keeping dimensions")),
         AxesLimit::ScalarResult => {

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::ceilings::{self, Ceilings};
 use super::{Breach, each_op, enforce, lacks_output};
 use crate::checks::{Context, Finding, Rule, and_list};
 use crate::model::{AttributeValue, OpId, ProblemKind};
-use crate::targets::{Additions, Names, Release, Target, VersionLimit};
+use crate::targets::{Names, Release, Target, VersionLimit};
 
 pub static RULE: Rule = Rule {
     name: "version-skew",
@@ -41,7 +42,7 @@ fn check(context: &Context) -> Vec<Finding> {
             }
             VersionLimit::WriterDiffers => of_file(writer_differs(context, target)),
             VersionLimit::OpVersionAbove(additions) => {
-                let highest = highest_op_versions(additions);
+                let highest = ceilings::by_op_type(additions);
                 each_op(context, limit, |op| op_version_above(context, op, &highest, target))
             }
             VersionLimit::LacksOutput(role) => each_op(context, limit, |op| lacks_output(context, op, role)),
@@ -56,9 +57,6 @@ fn check(context: &Context) -> Vec<Finding> {
     })
 }
 
-/// By release, the highest number that it and its successors read.
-type Ceilings = BTreeMap<Release, i64>;
-
 fn numeric_property(context: &Context, name: &str, entry: &str) -> Option<i64> {
     let (_, text) = context.model.properties.iter().find(|(own, _)| own == name)?;
     text.split(", ").find_map(|item| item.strip_prefix(entry)?.parse().ok())
@@ -66,8 +64,7 @@ fn numeric_property(context: &Context, name: &str, entry: &str) -> Option<i64> {
 
 /// Where `own` is too high: the clause that says so, and the release that would do.
 fn excess(own: i64, ceilings: &Ceilings, target: &Target) -> Option<(String, Option<String>)> {
-    let reached =
-        ceilings.iter().filter(|(release, _)| target.has_reached(**release)).map(|(_, &highest)| highest).max();
+    let reached = ceilings::reached(ceilings, target);
     let runtime = target.release.map_or("the newest known release".to_owned(), |release| format!("release {release}"));
     let clause = match reached {
         Some(highest) if own <= highest => return None,
@@ -81,16 +78,6 @@ fn excess(own: i64, ceilings: &Ceilings, target: &Target) -> Option<(String, Opt
 fn above(called: &str, own: i64, ceilings: &Ceilings, target: &Target) -> Option<Breach> {
     let (clause, advice) = excess(own, ceilings, target)?;
     Some(Breach { advice, ..Breach::of_file(format!("The model has {called} {own}, {clause}")) })
-}
-
-fn highest_op_versions(additions: &Additions) -> FxHashMap<&str, Ceilings> {
-    let mut highest: FxHashMap<_, Ceilings> = FxHashMap::default();
-    for (&release, entries) in additions {
-        for (op_type, version) in entries.sorted().into_iter().filter_map(|entry| entry.split_once('@')) {
-            highest.entry(op_type).or_default().extend(version.parse().ok().map(|version| (release, version)));
-        }
-    }
-    highest
 }
 
 fn op_version_above(
