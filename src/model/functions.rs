@@ -28,6 +28,25 @@ pub enum Unary {
     Other,
 }
 
+impl Unary {
+    /// The functions that several formats spell alike, in lower case.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "sign" => Self::Sign,
+            "floor" => Self::Floor,
+            "ceil" => Self::Ceil,
+            "round" => Self::Round,
+            "sqrt" => Self::Sqrt,
+            "square" => Self::Square,
+            "reciprocal" => Self::Reciprocal,
+            "exp" => Self::Exp,
+            "relu" => Self::Relu,
+            "sigmoid" => Self::Sigmoid,
+            _ => return None,
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Binary {
     Add,

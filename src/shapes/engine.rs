@@ -194,7 +194,11 @@ impl<'a> Engine<'a> {
         info.dtype = info.dtype.or(tensor.dtype);
         let (Some(unknown), Some(declared)) = (info.unknown, &tensor.shape) else { return info };
         // Downstream of a fault the file's shapes are as suspect as the op, and a side output's are often dummies.
-        if matches!(unknown.reason, Reason::Failed | Reason::NoSource | Reason::Cycle | Reason::NotFollowed) {
+        // Where a rank is open, the file's is its writer's guess.
+        if matches!(
+            unknown.reason,
+            Reason::Failed | Reason::NoSource | Reason::Cycle | Reason::NotFollowed | Reason::RankOpen
+        ) {
             return info;
         }
         let is_stale = self.result.departs_from_file;

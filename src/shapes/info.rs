@@ -128,6 +128,8 @@ pub enum Reason {
     BranchesDiffer,
     ChangesInLoop,
     TooComplex,
+    /// An axis is dropped only if its size, which is open, is 1.
+    RankOpen,
     /// An input or a constant whose shape the file does not give.
     Undeclared,
     NoSource,
@@ -150,6 +152,7 @@ impl Unknown {
             Reason::BranchesDiffer => format!("The branches of {subject} give different shapes."),
             Reason::ChangesInLoop => format!("The shape changes from one iteration of {subject} to the next."),
             Reason::TooComplex => format!("The size that {subject} gives has no short formula. Enter the input sizes."),
+            Reason::RankOpen => format!("{subject} drops an axis only if its size, which is open, is 1."),
             Reason::Undeclared => format!("The file gives no shape for {subject}."),
             Reason::NoSource => format!("Nothing in the file provides {subject}."),
             Reason::Cycle => format!("{subject} depends on its own result."),

@@ -4,12 +4,14 @@ use opscope::shapes::Basis;
 
 use super::*;
 
-/// These fixtures declare, for every tensor, what onnxruntime computed.
+/// These fixtures declare, for every tensor, what onnxruntime computed or, where it has no CPU kernel, inferred.
 #[test]
 fn inferred_shapes_are_those_of_onnxruntime() {
-    for name in ["transformer-ops.onnx", "quantized-ops.onnx", "classical-ops.onnx"] {
+    for name in
+        ["transformer-ops.onnx", "quantized-ops.onnx", "classical-ops.onnx", "recurrent-ops.onnx", "gpu-ops.onnx"]
+    {
         let analysis = open(fixture(name));
-        assert!(analysis.model.main().outputs.len() > 20);
+        assert!(analysis.model.main().outputs.len() > 10);
         for &output in &analysis.model.main().outputs {
             let (observed, inferred) = (&analysis.model[output], &analysis.shapes[output]);
             let sizes = inferred.shape.as_ref().and_then(|shape| shape.fixed());

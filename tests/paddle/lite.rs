@@ -50,6 +50,10 @@ fn a_data_format_that_the_runtime_ignores_is_reported() {
     let analysis = open(fixture("lite/channels-last.nb"));
     assert_eq!(faults(&analysis), [("unsupported-op", Severity::Warning)]);
     assert!(output_types(&analysis)[0].ends_with(", 4]"));
+
+    let transposed = open(fixture("lite/channels-last-transposed.nb"));
+    assert_eq!(faults(&transposed), [("unsupported-op", Severity::Warning)]);
+    assert_eq!(output_types(&transposed), ["float32 [1, 4, 10, 6]"]);
 }
 
 #[test]

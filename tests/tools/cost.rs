@@ -1,3 +1,4 @@
+use opscope::analysis::{Analysis, Options};
 use opscope::cost::{Amount, Breakdown, Costs};
 use opscope::model::*;
 
@@ -134,4 +135,47 @@ fn layers_below_a_fault_are_unknown_and_groups_add_up() {
 fn amounts_round_to_three_figures() {
     let texts = [0, 999, 1000, 9_996, 999_600, u64::MAX].map(|known| exactly(known).abbreviated("B"));
     assert_eq!(texts, ["0 B", "999 B", "1.00 kB", "10.0 kB", "1.00 MB", "18.4 EB"]);
+}
+
+/// The multiply-accumulates of the op that gives each tensor, in a fixture.
+fn work_of<const N: usize>(path: &str, tensors: [&str; N]) -> [Amount; N] {
+    work_at(path, Options::default(), tensors)
+}
+
+fn work_at<const N: usize>(path: &str, options: Options, tensors: [&str; N]) -> [Amount; N] {
+    let analysis = Analysis::open(format!("{}/tests/fixtures/{path}", env!("CARGO_MANIFEST_DIR")), options).unwrap();
+    let (model, costs) = (&analysis.model, Costs::of(&analysis));
+    tensors.map(|name| costs[model[model.tensor_named(name).unwrap()].producer.unwrap()].multiply_accumulates)
+}
+
+#[test]
+fn a_recurrent_layer_applies_each_gate_at_each_step() {
+    // 5 steps of 2 sequences, from 8 features to 6.
+    let gate = 5 * 2 * 6 * (8 + 6);
+    assert_eq!(work_of("onnx/recurrent-ops.onnx", ["lstm", "gru", "rnn"]), [2 * 4 * gate, 3 * gate, gate].map(exactly));
+
+    // 10 steps: a bidirectional GRU from 8 to 6, an LSTM from 12 to 10 projected to 8, and self-attention of width 8.
+    let mut options = Options::default();
+    options.sizes.inputs.insert("in0".into(), vec![Some(10), Some(40)]);
+    let each_step = [2 * 3 * 6 * (8 + 6), 4 * 10 * (12 + 8) + 10 * 8, 4 * 8 * 8 + 2 * 10 * 8];
+    assert_eq!(work_at("ncnn/speech.param", options, ["6", "7", "10"]), each_step.map(|step| exactly(10 * step)));
+}
+
+#[test]
+fn fused_attention_costs_what_its_products_would() {
+    // 2 sequences of 5 queries.
+    let attention = |keys: u64, key_width: u64, value_width: u64| 2 * 5 * keys * (key_width + value_width);
+    let expected = [
+        2 * 5 * 32 * 96 + attention(5, 32, 32),
+        2 * 5 * 32 * 112 + attention(5, 32, 48),
+        2 * 5 * 32 * 96 + attention(3 + 5, 32, 32),
+        attention(7, 32, 48),
+        attention(3 + 5, 32, 32),
+        // One token with 4 heads of 16, and 3 tokens before it.
+        4 * (3 + 1) * (16 + 16),
+    ];
+    let names = ["attention", "uneven_attention", "cached", "cross", "next", "grown"];
+    assert_eq!(work_of("onnx/transformer-ops.onnx", names), expected.map(exactly));
+    let expected = [2 * 5 * 64 * 4 * 64 + attention(5, 64, 64), attention(7, 64, 64), 2 * 5 * 64 * 128];
+    assert_eq!(work_of("paddle/ops/transformer.pdmodel", ["block", "attended", "projected"]), expected.map(exactly));
 }

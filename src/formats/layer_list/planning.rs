@@ -51,7 +51,7 @@ pub fn unshaped(category: Category, input: &Operand) -> Semantics {
 
 /// The shape of `input` with one axis replaced by any number of others.
 pub fn replace_axis(input: &Operand, axis: i64, sizes: impl IntoIterator<Item = Size>) -> Vec<Part> {
-    let after = (axis != -1).then(|| Part::Span(input.clone(), axis + 1, None));
+    let after = (axis != -1).then(|| Part::Span(input.clone(), axis.saturating_add(1), None));
     [Part::Span(input.clone(), 0, Some(axis))]
         .into_iter()
         .chain(sizes.into_iter().map(Part::One))
@@ -93,17 +93,7 @@ pub fn unary(name: &str) -> Option<Unary> {
     Some(match name.to_ascii_lowercase().as_str() {
         "abs" | "absval" => Unary::Abs,
         "neg" => Unary::Neg,
-        "sign" => Unary::Sign,
-        "floor" => Unary::Floor,
-        "ceil" => Unary::Ceil,
-        "round" => Unary::Round,
-        "sqrt" => Unary::Sqrt,
-        "square" => Unary::Square,
-        "reciprocal" => Unary::Reciprocal,
         "not" => Unary::Not,
-        "exp" => Unary::Exp,
-        "relu" => Unary::Relu,
-        "sigmoid" => Unary::Sigmoid,
         "clip" | "relu6" => Unary::Clip,
         "bnll" | "celu" | "elu" | "gelu" | "hardsigmoid" | "hardswish" | "logsigmoid" | "mish" | "selu" | "shrink"
         | "softplus" | "softsign" | "swish" | "tanh" | "threshold" => Unary::Activation,
@@ -111,7 +101,7 @@ pub fn unary(name: &str) -> Option<Unary> {
         | "tan" => Unary::Other,
         "groupnorm" | "lrn" | "mvn" | "normalize" => Unary::Normalize,
         "deepcopy" | "dropout" | "packing" => Unary::Identity,
-        _ => return None,
+        other => return Unary::named(other),
     })
 }
 

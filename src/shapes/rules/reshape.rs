@@ -137,6 +137,7 @@ pub fn squeeze(step: &mut Step, input: &Operand, axes: &Operand, lenient: bool) 
             Some(false) => kept.push(axis.clone()),
             None if must_go => step.need(Clash::Reshape, &axis.size, &Dim::ONE),
             // Naming an axis says that it is expected to be 1, but only the sizes can tell.
+            None if lenient => return Err(Stop::Because(Reason::RankOpen)),
             None => {
                 return Err(Stop::Because(if axis.size.why_unknown().is_some() {
                     Reason::DependsOnValues

@@ -57,7 +57,22 @@ pub fn lower_microsoft(node: &Node) -> Lowered {
             layer([Output::new(X, [dim(0, 0), if node.has(2) { dim(2, 1) } else { dim(0, 1) * dim(0, 3) }])]).into()
         }
         "GroupQueryAttention" | "SparseAttention" | "PagedAttention" => group_query(node)?.into(),
-        "LongformerAttention" | "MoE" | "QMoE" => layer([Output::like(X)]).into(),
+        "QOrderedAttention" => {
+            let work = Size::products(dim(0, 0) * dim(0, 1), [5, 6, 7].map(Input))
+                + attending(1, dim(0, 1), dim(0, 1), dim(5, 1), dim(7, 1));
+            Plan::from(layer([resized(X, X, -1, dim(7, 1))])).with_work(work).into()
+        }
+        "GatedDeltaNet" => gated_delta(node),
+        "LinearAttentionGate" => formula(Category::Activation, [Output::like(X), Output::like(X)]),
+        "VarlenCausalConvWithState" if !node.has(6) => {
+            let state = [dim(2, 0) - 1, dim(0, 1), (dim(1, -1) - 1) * node.int("dilation").unwrap_or(1)];
+            Plan::from(layer([Output::like(X), Output::new(X, state)]))
+                .with_work(Size::products(dim(0, 0), [Input(1)]))
+                .into()
+        }
+        "DecoderAttention" | "LongformerAttention" | "QOrderedLongformerAttention" | "MoE" | "QMoE" | "MoEPacked" => {
+            layer([Output::like(X)]).into()
+        }
         "LinearAttention" | "CausalConvWithState" if !varies.iter().any(|name| node.flag(name)) => lower(node)?,
         "RotaryEmbedding" | "MRotaryEmbedding" => formula(Category::Arithmetic, [Output::like(X)]),
         "GemmaRotaryEmbedding" => formula(Category::Arithmetic, [Output::like(Input(1)), Output::like(Input(3))]),
@@ -150,6 +165,17 @@ fn linear_attention(node: &Node) -> Result<Plan, Unlowered> {
         (own_heads.unwrap_or(query_heads), if matches!(node.text("update_rule"), "linear" | "gated") { 1 } else { 2 });
     let work = Size::Count(X) / query_heads * value_size.clone() * (Size::from(value_heads) * passes + heads);
     Ok(Plan::from(layer([resized(X, X, -1, value_size * heads), state(1), state(2)])).with_work(work))
+}
+
+/// The heads are the last axis but one. With no value, the query holds all three, and the state gives the sizes.
+fn gated_delta(node: &Node) -> Lowering {
+    let output = if node.has(2) {
+        Output::new(X, [before(0, -2), dim(0, -2).max(dim(2, -2)).into(), dim(2, -1).into()])
+    } else {
+        let query_heads = (dim(0, -1) - dim(6, 1) * dim(6, 2)) / (dim(6, 3) * 2);
+        Output::new(X, [before(0, -1), query_heads.max(dim(6, 1)).into(), dim(6, 2).into()])
+    };
+    layer(std::iter::once(output).chain(node.has(6).then(|| Output::like(Input(6)))).collect::<Vec<_>>()).into()
 }
 
 /// The last third of weights that project to query, key and value at once.

@@ -15,7 +15,9 @@ pub fn lower(node: &Node) -> Lowered {
         })
     };
     Ok(match node.op_type() {
-        "Gelu" | "QuickGelu" | "QLinearLeakyRelu" => Semantics::map(X, Unary::Activation).into(),
+        "Gelu" | "QuickGelu" | "ScaledSiLU" | "QOrderedGelu" | "QLinearLeakyRelu" => {
+            Semantics::map(X, Unary::Activation).into()
+        }
         "QLinearSigmoid" => Semantics::map(X, Unary::Sigmoid).into(),
         "BiasGelu" | "FastGelu" => per_channel(node, 1, -1).then(Semantics::map(X, Unary::Activation)).into(),
         "BiasSplitGelu" => per_channel(node, 1, -1)
@@ -24,6 +26,7 @@ pub fn lower(node: &Node) -> Lowered {
         "SwiGLU" if node.has(1) => math::lower(node)?,
         "BiasAdd" => per_channel(node, 1, -1).then(add_onto(X, 2, false)).into(),
         "BiasDropout" => math::dropout(X, DType::Bool.into(), per_channel(node, 1, -1)).into(),
+        "GatedAdd" => Semantics::elementwise(Binary::Add, [X, Input(1)]).into(),
         "BiasSoftmax" => Semantics::map(X, Unary::Activation).into(),
         "QLinearSoftmax" => {
             let span =
@@ -35,7 +38,14 @@ pub fn lower(node: &Node) -> Lowered {
         "SkipSimplifiedLayerNormalization" => skip_norm(node, AxisFunction::Scale).into(),
         "EmbedLayerNormalization" => embed_norm(node, Input(2).into()),
         "QEmbedLayerNormalization" => embed_norm(node, DType::Float32.into()),
-        "GroupNorm" | "GatedRMSNorm" => Semantics::map(X, Unary::Normalize).into(),
+        "QOrderedLayerNormalization" => Semantics::Along {
+            input: X,
+            function: AxisFunction::Normalize,
+            axes: Int(node.axis(-1)),
+            span: AxisSpan::ToEnd,
+        }
+        .into(),
+        "GroupNorm" | "GatedRMSNorm" | "BranchwiseRMSNorm" => Semantics::map(X, Unary::Normalize).into(),
         "SkipGroupNorm" => formula(Category::Normalization, [Output::like(X), Output::like(X)]),
 
         "FusedGemm" => gemm(node, [1, 2], Type::Natural, Plan::default()).into(),
@@ -49,7 +59,19 @@ pub fn lower(node: &Node) -> Lowered {
         "MatMulInteger16" => matmul(1, DType::Int32).into(),
         "DynamicQuantizeMatMul" => matmul(1, X).into(),
         "MatMulIntegerToFloat" => matmul(1, Input(2)).into(),
-        "MatMulNBits" | "MatMulBnb4" => {
+        "QOrderedMatMul" => matmul(2, X).into(),
+        "MatMulFpQ4" => product(Size::Value(Input(2), 1)).into(),
+        "MatMulBlockQuantizedFp4Weight" | "MatMulBlockQuantizedFp8Weight" => product(dim(1, 0)).into(),
+        "MatMulNBitsQLoRA" => {
+            let (inputs, outputs) = (node.required("K")?, node.required("N")?);
+            let adapter = Size::Count(X) / inputs * dim(3, 0) * (Size::from(inputs) + outputs);
+            Plan::from(Semantics::Dense { input: X, axis: -1, inputs: Some(inputs), outputs }).with_work(adapter).into()
+        }
+        "MatMulNBitsQkv" => {
+            projections(node, &[node.required("Nq")?, node.required("Nkv")?, node.required("Nkv")?], 3)?.into()
+        }
+        "MatMulNBitsMlp" => projections(node, &[node.required("N")?; 2], 1)?.into(),
+        "MatMulNBits" | "MatMulBnb4" | "MatMulPacked" => {
             let (inputs, outputs) = (node.required("K")?, node.required("N")?);
             let (inputs, outputs) = if node.flag_or_on("transB") { (inputs, outputs) } else { (outputs, inputs) };
             Semantics::Dense { input: X, axis: -1, inputs: Some(inputs), outputs }.into()
@@ -58,6 +80,8 @@ pub fn lower(node: &Node) -> Lowered {
         "Inverse" => formula(Category::Arithmetic, [Output::like(X)]),
 
         "QuantizeLinear" | "DequantizeLinear" => math::lower(node)?,
+        "QuantizeWithOrder" => map_to(Unary::Quantize, DType::Int8).into(),
+        "DequantizeWithOrder" => map_to(Unary::Quantize, node.dtype("to")).into(),
         "QLinearAdd" => quantized(Binary::Add, &[0, 3], 0),
         "QLinearMul" => quantized(Binary::Mul, &[0, 3], 0),
         "QLinearWhere" => quantized(Binary::Select, &[0, 1, 4], 1),
@@ -72,6 +96,13 @@ pub fn lower(node: &Node) -> Lowered {
         )
         .into(),
         "GatherBlockQuantized" => gather_quantized(node),
+
+        "GatherPacked" => formula(
+            Category::Data,
+            [Output::new(node.dtype_or("output_dtype", DType::Bfloat16), [whole(1), node.required("K")?.into()])],
+        ),
+        // The rows and columns of the cheapest path, whose length depends on the costs.
+        "DynamicTimeWarping" => formula(Category::Reduction, [Output::new(DType::Int32, [2.into(), Size::Fresh(0)])]),
 
         "Range" | "Trilu" | "GatherND" | "Pad" => data::lower(node)?,
         "ExpandDims" => Semantics::unsqueeze(X, Input(1)).into(),
@@ -91,6 +122,22 @@ pub fn lower(node: &Node) -> Lowered {
         }
         _ => return Err(Unlowered::Unknown),
     })
+}
+
+/// A product with packed weights, of which only the number of outputs is known.
+fn product(outputs: Size) -> Plan {
+    Plan::from(Semantics::formula(Category::Layer, [resized(X, X, -1, outputs.clone())]))
+        .with_work(Size::Count(X) * outputs)
+}
+
+/// Several projections of one normalised input. Results: the first `count` of them, then the sum with the skip input.
+fn projections(node: &Node, widths: &[i64], count: usize) -> Result<Plan, Unlowered> {
+    let (mut plan, inputs) = (Plan::default(), Some(node.required("K")?));
+    let sum = if node.has(1) { plan.push(add_onto(X, 1, false)) } else { X };
+    let project = |&outputs| plan.push(Semantics::Dense { input: sum.clone(), axis: -1, inputs, outputs });
+    let mut outputs: Vec<_> = widths.iter().map(project).collect();
+    outputs.splice(count.., [sum]);
+    Ok(plan.with_outputs(outputs))
 }
 
 /// Results: the output, two statistics, and the sum before it is normalised.

@@ -15,6 +15,7 @@ mod window;
 
 pub use node::Node;
 
+use crate::formats::layer_list::replace_axis;
 use crate::model::*;
 
 /// Why a family of rules gives no lowering.
@@ -117,7 +118,7 @@ fn after(operand: Operand, axis: i64) -> Part {
 
 /// The shape of an operand, with another size along one axis.
 fn resized(dtype: impl Into<Type>, operand: Operand, axis: i64, size: impl Into<Size>) -> Output {
-    Output::new(dtype, [Part::Span(operand.clone(), 0, Some(axis)), Part::One(size.into()), after(operand, axis)])
+    Output::new(dtype, replace_axis(&operand, axis, [size.into()]))
 }
 
 fn formula(category: Category, outputs: impl Into<Vec<Output>>) -> Lowering {

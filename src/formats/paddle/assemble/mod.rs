@@ -30,8 +30,19 @@ const LEADING_INPUTS: [&str; 16] = [
     "Bias",
     "Mean",
 ];
-const LEADING_OUTPUTS: [&str; 10] =
-    ["Out", "Y", "Output", "Hidden", "Boxes", "Anchors", "RpnRois", "FpnRois", "MultiFpnRois", "SentenceIds"];
+const LEADING_OUTPUTS: [&str; 11] = [
+    "Out",
+    "Y",
+    "Output",
+    "fmha_out",
+    "Hidden",
+    "Boxes",
+    "Anchors",
+    "RpnRois",
+    "FpnRois",
+    "MultiFpnRois",
+    "SentenceIds",
+];
 /// Outputs that update a weight during training, and leave it alone during inference.
 const TRAINING_STATE: [&str; 7] =
     ["MeanOut", "VarianceOut", "OutScale", "OutScales", "OutState", "OutAccum", "DropoutState"];

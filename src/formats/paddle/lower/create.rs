@@ -1,8 +1,7 @@
 //! Ops that make a tensor from sizes and values.
 
 use super::super::weights::Weight;
-use super::node::{Node, Rule, X, dim, whole};
-use super::reduce::with_size;
+use super::node::{Node, Rule, X, dim, whole, with_size};
 use crate::formats::byte_length;
 use crate::model::{AttributeValue, Category, Constant, DType, Number, Operand, Output, Semantics, Size, Type};
 

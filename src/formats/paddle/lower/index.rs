@@ -1,7 +1,6 @@
 //! Ops that select or replace elements by position.
 
-use super::node::{Node, Rule, X, dim};
-use super::reduce::with_size;
+use super::node::{Node, Rule, X, dim, with_size};
 use crate::model::{Category, DType, Operand, Output, Part, Semantics, SequenceOp, Size, Slice, SliceMasks, Type};
 
 pub fn rule(name: &str) -> Option<Rule> {
@@ -64,6 +63,16 @@ pub fn rule(name: &str) -> Option<Rule> {
                 Size::products(dim(0), n.input("Filter")),
             )
         },
+        "sequence_pad" => |n| {
+            let steps = n.int("padded_length").filter(|&length| length > 0).map_or(Size::Fresh(1), Size::from);
+            n.also_shaped("Length", Output::new(DType::Int64, [Size::Fresh(0)]));
+            n.give_shaped(Category::Data, Output::new(X, [Size::Fresh(0).into(), steps.into(), Part::Span(X, 1, None)]))
+        },
+        "sequence_unpad" => |n| {
+            let step = if n.rank(&X)? == 2 { 1.into() } else { Part::Span(X, 2, None) };
+            n.give_shaped(Category::Data, Output::new(X, [Size::Fresh(0).into(), step]))
+        },
+        "sequence_enumerate" => |n| n.give_shaped(Category::Data, Output::new(X, [dim(0), n.int("win_size")?.into()])),
         "sequence_expand_as" => {
             |n| n.give_shaped(Category::Data, Output::new(X, with_size(0, Size::Dim(n.input("Y")?, 0))))
         }

@@ -1,7 +1,6 @@
 //! Matrix products, normalisation, embeddings, recurrent layers and the fused ops made of them.
 
-use super::node::{Node, Rule, X, dim};
-use super::reduce::with_size;
+use super::node::{Node, Rule, X, dim, with_size};
 use crate::model::{
     AxisFunction, AxisSpan, Binary, Category, Channels, Clash, DType, Operand, Output, Part, Semantics, Size, Type,
     Unary,
@@ -19,9 +18,9 @@ pub fn rule(name: &str) -> Option<Rule> {
         },
         "mul" => mul,
         "fc" => fully_connected,
-        "linear_v2" => |n| {
-            let transpose = [false, n.flag("transpose_weight")];
-            n.give(Semantics::MatMul { left: X, right: Y, transpose, dtype: Type::Natural })
+        "linear_v2" | "fused_gemm_epilogue" => |n| {
+            let transpose = [n.flag("trans_x"), n.flag("transpose_weight|trans_y")];
+            n.give(Semantics::MatMul { left: X, right: n.input("Y").unwrap_or(Y), transpose, dtype: Type::Natural })
         },
         "swiglu" => |n| match n.input("y") {
             Some(gate) => n.give(Semantics::elementwise(Binary::Other, [X, gate])),
@@ -45,17 +44,19 @@ pub fn rule(name: &str) -> Option<Rule> {
             n.give(Semantics::Einsum { equation: n.text("equation").into(), operands })
         },
         "lookup_table" | "lookup_table_v2" => embedding,
+        // Each row has its least and greatest value, and then four bytes in each float.
+        "lookup_table_dequant" => |n| {
+            let (indices, table) = (n.input("Ids")?, n.input("W")?);
+            let width = (Size::Dim(table, 1) - 2) * 4;
+            n.give_shaped(Category::Data, Output::new(DType::Float32, [Part::Span(indices, 0, Some(-1)), width.into()]))
+        },
         "batch_norm" | "sync_batch_norm" | "instance_norm" | "group_norm" | "affine_channel" => channel_norm,
         "layer_norm" => |n| layer_norm(n, X),
         "skip_layernorm" => |n| {
             let sum = n.push(Semantics::elementwise(Binary::Add, [X, Y]));
             layer_norm(n, sum)
         },
-        "rms_norm" => |n| {
-            let axes =
-                Operand::Int(n.int("begin_norm_axis").unwrap_or(-(n.ints("normalized_shape").len().max(1) as i64)));
-            n.give(Semantics::Along { input: X, function: AxisFunction::Scale, axes, span: AxisSpan::ToEnd })
-        },
+
         "lrn" | "data_norm" => |n| {
             n.also_shaped("MidOut", Output::like(X));
             n.give(Semantics::map(X, Unary::Normalize))
@@ -65,18 +66,7 @@ pub fn rule(name: &str) -> Option<Rule> {
             let table = n.input("Embs")?;
             n.give_shaped(Category::Normalization, Output::new(table.clone(), [dim(0), dim(1), Size::Dim(table, 1)]))
         },
-        "multihead_matmul" => |n| {
-            let projection = Size::products(dim(0) * dim(1), n.input("W"));
-            n.give_layer(Output::like(X), projection + Size::Count(X) * dim(1) * 2)
-        },
         "row_conv" => |n| n.give_layer(Output::like(X), Size::Count(X) * Size::Dim(n.input("Filter")?, 0)),
-        "flash_attn" | "memory_efficient_attention" => |n| {
-            let (query, value) = (n.input("q|query")?, n.input("v|value")?);
-            let [key_size, value_size] = [&query, &value].map(|operand| Size::Dim(operand.clone(), -1));
-            let scores = Size::Count(query.clone()) / key_size.clone() * Size::Dim(value, 1);
-            let shape = [Part::Span(query.clone(), 0, Some(-1)), value_size.clone().into()];
-            n.give_layer(Output::new(query, shape), scores * (key_size + value_size))
-        },
         "rnn" => rnn,
         "lstm" | "gru" | "fusion_lstm" | "fusion_gru" => sequence_rnn,
         "gru_unit" => |n| {

@@ -90,16 +90,6 @@ fn unary_function(name: &str) -> Option<Unary> {
             Unary::Identity
         }
         "negative" => Unary::Neg,
-        "sign" => Unary::Sign,
-        "floor" => Unary::Floor,
-        "ceil" => Unary::Ceil,
-        "round" => Unary::Round,
-        "sqrt" => Unary::Sqrt,
-        "square" => Unary::Square,
-        "reciprocal" => Unary::Reciprocal,
-        "exp" => Unary::Exp,
-        "relu" => Unary::Relu,
-        "sigmoid" => Unary::Sigmoid,
         "clip" | "relu6" | "brelu" | "hardtanh" | "relu_clipped" => Unary::Clip,
         "celu"
         | "elu"
@@ -170,7 +160,7 @@ fn unary_function(name: &str) -> Option<Unary> {
         | "sigmoid_cross_entropy_with_logits"
         | "bce_loss"
         | "shard_index" => Unary::Other,
-        _ => return None,
+        _ => return Unary::named(name),
     })
 }
 

@@ -10,6 +10,7 @@ mod node;
 mod reduce;
 mod shape;
 mod spatial;
+mod transformer;
 
 pub use self::dialect::Dialect;
 use self::node::{Node, Rule, Site};
@@ -17,14 +18,23 @@ use super::pir::signature;
 use crate::model::{Builder, Lowering};
 
 /// Each family lowers the ops that it knows, and gives None for the rest.
-const FAMILIES: [fn(&str) -> Option<Rule>; 8] =
-    [math::rule, layers::rule, shape::rule, spatial::rule, index::rule, reduce::rule, create::rule, detection::rule];
+const FAMILIES: [fn(&str) -> Option<Rule>; 9] = [
+    math::rule,
+    layers::rule,
+    shape::rule,
+    spatial::rule,
+    index::rule,
+    reduce::rule,
+    create::rule,
+    detection::rule,
+    transformer::rule,
+];
 
 /// Lowers every op that is still opaque.
 pub fn all(builder: &mut Builder, dialect: Dialect) {
     for id in builder.op_ids() {
         let op = &builder[id];
-        if !matches!(op.lowering, Lowering::Opaque) {
+        if !matches!(op.lowering, Lowering::Opaque) || op.is_damaged() {
             continue;
         }
         let name = match dialect.is_pir {

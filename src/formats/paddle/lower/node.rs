@@ -6,9 +6,10 @@
 use std::cell::Cell;
 
 use super::Dialect;
+use crate::formats::layer_list::replace_axis;
 use crate::model::{
-    AttributeValue, Category, Channels, Container, DType, Form, Lowering, Model, Number, Op, Operand, Output, Plan,
-    Port, Problem, ProblemKind, Semantics, Severity, Size, Tensor, Type,
+    AttributeValue, Category, Channels, Container, DType, Form, Lowering, Model, Number, Op, Operand, Output, Part,
+    Plan, Port, Problem, ProblemKind, Semantics, Severity, Size, Tensor, Type,
 };
 
 /// Gives the op's first output, or None where the op cannot be understood.
@@ -286,4 +287,9 @@ pub fn whole(number: Number) -> i64 {
 /// A size of the data.
 pub fn dim(axis: i64) -> Size {
     Size::Dim(X, axis)
+}
+
+/// The data's shape with one size replaced.
+pub fn with_size(axis: i64, size: Size) -> Vec<Part> {
+    replace_axis(&X, axis, [size])
 }

@@ -1,9 +1,7 @@
 //! Ops that collapse axes or work along one.
 
-use super::node::{Node, Rule, X, dim};
-use crate::model::{
-    AxisFunction, AxisSpan, Category, DType, EmptyAxes, Operand, Output, Part, Reduction, Semantics, Size, Type,
-};
+use super::node::{Node, Rule, X, dim, with_size};
+use crate::model::{AxisFunction, AxisSpan, Category, DType, EmptyAxes, Operand, Output, Reduction, Semantics, Type};
 
 pub fn rule(name: &str) -> Option<Rule> {
     Some(match name {
@@ -60,12 +58,6 @@ pub fn rule(name: &str) -> Option<Rule> {
         },
         _ => return None,
     })
-}
-
-/// The data's shape with one size replaced.
-pub fn with_size(axis: i64, size: Size) -> Vec<Part> {
-    let after = (axis != -1).then(|| Part::Span(X, axis.saturating_add(1), None));
-    [Part::Span(X, 0, Some(axis)), size.into()].into_iter().chain(after).collect()
 }
 
 fn single(n: &mut Node, category: Category, dtype: Type) -> Option<Operand> {

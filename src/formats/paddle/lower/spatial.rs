@@ -2,8 +2,7 @@
 
 use super::layers::layer_type;
 use super::math::{complex_type, real_type};
-use super::node::{Node, Rule, X, dim};
-use super::reduce::with_size;
+use super::node::{Node, Rule, X, dim, with_size};
 use crate::model::{
     Category, Channels, Conv, DType, Filter, FilterOrder, Operand, Output, PadOrder, Padding, Part, Pool, PoolExtent,
     Resize, Rounding, Semantics, Size, Transposed, Type, Window,
@@ -65,6 +64,7 @@ pub fn rule(name: &str) -> Option<Rule> {
                 Output::new(X, [dim(0), dim(1) / rows / columns, height.into(), width.into()]),
             )
         },
+        "correlation" => correlation,
         "frame" => frame,
         "overlap_add" => |n| {
             let length = |frames: Size, frame: Size, hop: i64| Part::from((frames - 1) * hop + frame);
@@ -116,23 +116,28 @@ fn window(n: &Node, kernel: Vec<i64>) -> Option<Window> {
 
 fn conv(n: &mut Node) -> Option<Operand> {
     let (filter, is_transposed) = (n.input("Filter")?, n.name.ends_with("_transpose"));
-    let window = window(n, Vec::new())?;
+    let (window, channels) = (window(n, Vec::new())?, image_order(n));
     let transposed = is_transposed.then(|| {
         let given = n.argument("output_size").filter(|size| n.values(size).is_none_or(|sizes| !sizes.is_empty()));
-        let same =
-            (window.padding == Padding::Same).then(|| n.push(same_transposed_sizes(n, &filter, &window.strides)));
+        let same = (window.padding == Padding::Same)
+            .then(|| n.push(same_transposed_sizes(channels, &filter, &window.strides)));
         Transposed {
             output_padding: n.ints("output_padding").to_vec(),
             output_size: given.or(same).unwrap_or_default(),
         }
     });
     let order = if is_transposed { FilterOrder::InOutKernel } else { FilterOrder::OutInKernel };
-    let channels = image_order(n);
+    let (mut input, groups) = (X, n.int("groups").unwrap_or(1));
+    if channels != n.channels() {
+        // Paddle Lite takes the height for the channels, and does not compare it with the filter.
+        let taken = if is_transposed { Size::Dim(filter.clone(), 0) } else { Size::Dim(filter.clone(), 1) * groups };
+        input = n.give_shaped(Category::Shape, Output::new(X, with_size(1, taken)))?;
+    }
     n.give(Conv {
-        input: X,
+        input,
         filter: Filter::Tensor(filter, order),
         bias: n.input("Bias").unwrap_or_default(),
-        groups: n.int("groups").unwrap_or(1),
+        groups,
         window,
         channels,
         transposed,
@@ -141,8 +146,8 @@ fn conv(n: &mut Node) -> Option<Operand> {
 }
 
 /// Paddle works out SAME padding as if the convolution were not transposed, so the result is not `size * stride`.
-fn same_transposed_sizes(n: &Node, filter: &Operand, strides: &[i64]) -> Semantics {
-    let sizes = spatial_axes(n.channels(), strides.len()).into_iter().zip(strides).zip(2..).map(
+fn same_transposed_sizes(channels: Channels, filter: &Operand, strides: &[i64]) -> Semantics {
+    let sizes = spatial_axes(channels, strides.len()).into_iter().zip(strides).zip(2..).map(
         |((axis, &stride), kernel_axis)| {
             let kernel = Size::Dim(filter.clone(), kernel_axis);
             let padding = ((dim(axis).ceil_div(stride) - 1) * stride + kernel.clone() - dim(axis)).max(0);
@@ -232,6 +237,18 @@ fn patches(n: &mut Node) -> Option<Operand> {
         _ => vec![dim(0) * count, length],
     };
     n.give_shaped(Category::Data, Output::new(X, shape))
+}
+
+/// One channel for each displacement between the two images.
+fn correlation(n: &mut Node) -> Option<Operand> {
+    let (image, reach, stride) = (n.input("Input1")?, n.int("max_displacement")?, n.int("stride1")?);
+    let steps = Size::from(reach) / n.int("stride2")? * 2 + 1;
+    let margin = ((Size::from(n.int("kernel_size")?) - 1) / 2 + reach - n.int("pad_size")?) * 2;
+    let [height, width] = [2, 3].map(|axis| (Size::Dim(image.clone(), axis) - margin.clone()).ceil_div(stride));
+    n.give_shaped(
+        Category::Arithmetic,
+        Output::new(image.clone(), [Size::Dim(image, 0), steps.clone() * steps, height, width]),
+    )
 }
 
 fn frame(n: &mut Node) -> Option<Operand> {
