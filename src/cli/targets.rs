@@ -68,7 +68,8 @@ fn section<When: Display>(rule: &str, limits: &[Limit<When>], id: &str) -> Strin
         let bounds = [("from", limit.from), ("before", limit.before)];
         let releases = bounds.iter().filter_map(|&(word, release)| Some(format!(", {word} {}", release?))).join("");
         let ops = limit.ops.as_ref().map_or(String::new(), |ops| format!("  ops:    {}\n", ops.sorted().join(" ")));
-        let except = limit.except.sorted().iter().map(|op_type| format!(", not for {op_type}")).join("");
+        let except = limit.except.sorted().join(" ");
+        let except = if except.is_empty() { except } else { format!(", except in {except}") };
         let with = limit.with.iter().map(|(name, value)| format!(", with {name} = {value}")).join("");
         format!(
             "\n{rule}: {}{releases}\n{ops}  when:   {}{with}{except}\n  effect: {}\n  source: {}\n",
