@@ -10,6 +10,8 @@ use crate::shapes::{Axis, Origin, Role, Value};
 /// The latest changes are the likeliest culprits, so a long history keeps this many of them.
 const SHOWN_CHANGES: usize = 3;
 const SHORT_NAME: usize = 32;
+/// Rules ask about many ops, so they follow a size back through no more changes than this.
+const LONGEST_HISTORY: usize = 256;
 
 /// Where the sizes were decided. Two that started as one are told from the point at which they parted.
 pub fn sentences(context: &Context, axes: &[&Axis]) -> Vec<String> {
@@ -22,11 +24,12 @@ pub fn sentences(context: &Context, axes: &[&Axis]) -> Vec<String> {
     if let [a, b] = &histories[..] {
         let shared = a.iter().zip(b).take_while(|(a, b)| std::ptr::eq(**a, **b)).count();
         if let Some(fork) = a[..shared].last() {
-            let branch = |own: &[&Origin]| match &own[shared..] {
-                [] => format!("One branch keeps {}.", fork.size),
-                later => format!("One branch turns {} into {}.", fork.size, changes(context, later)),
+            let branch = |which: &str, own: &[&Origin]| match &own[shared..] {
+                [] => format!("{which} keeps {}.", fork.size),
+                later => format!("{which} turns {} into {}.", fork.size, changes(context, later)),
             };
-            return vec![format!("Both sizes start as {}.", story(context, &a[..shared])), branch(a), branch(b)];
+            let start = format!("Both sizes start as {}.", story(context, &a[..shared]));
+            return vec![start, branch("One branch", a), branch("The other", b)];
         }
     }
     let sentence = |(axis, history): (&&Axis, &Vec<&Origin>)| match history[..] {
@@ -144,4 +147,36 @@ pub fn path(context: &Context, tensor: TensorId, axis: &Axis) -> Vec<TensorId> {
         carriers.min_by_key(|(nearness, _)| *nearness).map(|(_, input)| input).filter(|&input| seen.insert(input))
     };
     std::iter::successors(Some(tensor), earlier).collect()
+}
+
+/// The axis of an input that a size goes back to.
+pub fn input_axis<'a>(context: &Context<'a>, axis: &Axis) -> Option<&'a Origin> {
+    let root = context.shapes.origin(context.shapes.history(axis).take(LONGEST_HISTORY).last()?);
+    context.model[root.tensor].is_input.then_some(root)
+}
+
+/// Whether a size follows one of an input's that the file leaves open, or that the user has changed.
+pub fn varies(context: &Context, axis: &Axis) -> bool {
+    input_axis(context, axis).is_some_and(|root| {
+        let declared = context.model[root.tensor].shape.as_ref().and_then(|shape| shape.get(root.axis)?.fixed());
+        declared.is_none_or(|size| !root.size.is(size))
+    })
+}
+
+/// Whether an axis of size 1 was put there by an op that does nothing else, rather than left over by a computation.
+pub fn is_inserted(context: &Context, axis: &Axis) -> bool {
+    let origin = axis.origin.map(|id| context.shapes.origin(id)).filter(|origin| origin.parent.is_none());
+    let Some((result, op)) = origin.and_then(|origin| Some((origin.tensor, context.model[origin.tensor].producer?)))
+    else {
+        return false;
+    };
+    // Converters write a transpose that moves only an image's axes of size 1 as a reshape.
+    let rank = context.shapes[result].rank();
+    let only_moves =
+        rank > Some(3) && context.model[op].input(0).is_some_and(|input| context.shapes[input].rank() == rank);
+    let inserts = |step: &Semantics| match step {
+        Semantics::Reshape { .. } => !only_moves,
+        _ => matches!(step, Semantics::Unsqueeze { .. } | Semantics::Slice(_)),
+    };
+    axis.size.is(1) && context.steps(op).iter().any(inserts)
 }

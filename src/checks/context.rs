@@ -4,6 +4,7 @@ use std::cell::{Cell, LazyCell, OnceCell};
 
 use itertools::Itertools;
 
+use super::shape::{Remedy, peculiar_help};
 use super::valid_sizes::Constraints;
 use super::{Finding, Rule, cause};
 use crate::model::{Clash, Model, OpId, Problem, ProblemKind, Semantics, Severity, TensorId};
@@ -133,23 +134,22 @@ impl<'a> Context<'a> {
         &self,
         rule: &'static Rule,
         clash: Clash,
-        describe: impl Fn(OpId, &Conflict) -> (String, String),
+        describe: impl Fn(OpId, &Conflict) -> (String, Remedy),
     ) -> Vec<Finding> {
         let conflicts = self.noted.conflicts.iter().copied();
         let finding = |(op, conflict): (OpId, &Conflict)| {
-            let (predicate, help) = describe(op, conflict);
-            let mut finding = match conflict.is_peculiar {
-                true => Finding::new(
-                    rule,
-                    Severity::Error,
-                    op,
-                    format!("{} cannot run: {}.", self.model[op].title(), conflict.detail),
-                    "Make these two sizes equal.",
-                ),
-                false => self.finding(rule, Severity::Error, op, &predicate, help),
+            let (mut finding, is_about_sizes) = if conflict.is_peculiar {
+                let message = format!("{} cannot run: {}.", self.model[op].title(), conflict.detail);
+                (Finding::new(rule, Severity::Error, op, message, peculiar_help(self, conflict)), true)
+            } else {
+                let (predicate, remedy) = describe(op, conflict);
+                let is_about_sizes = matches!(remedy, Remedy::OrResize(_));
+                let (Remedy::Rewire(help) | Remedy::OrResize(help)) = remedy;
+                (self.finding(rule, Severity::Error, op, &predicate, help), is_about_sizes)
             };
             let sides: Vec<_> = conflict.sides.iter().map(|side| (side.tensor, &side.axis)).collect();
             if self.trace(&mut finding, &sides)
+                && is_about_sizes
                 && let Some(advice) = self.constraints().advice_for(op)
             {
                 finding.help = format!("{} {advice}", finding.help);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::model::{Model, OpId};
-use crate::shapes::{Dim, Inference, Reach, Symbol, SymbolSource};
+use crate::shapes::{Dim, Inference, Reach, Role, Symbol, SymbolSource};
 
 /// Sizes are tried from 1 to here, and as far again on either side of an entered size.
 const TRIED: i64 = 2100;
@@ -21,6 +21,7 @@ pub struct Constraints {
     entered: BTreeMap<u32, i64>,
     /// The symbols that stand for a size which the file fixes and the user has left alone.
     fixed: BTreeSet<u32>,
+    batches: BTreeSet<u32>,
 }
 
 /// The sizes of one symbol that work.
@@ -57,12 +58,34 @@ impl Constraints {
             entered(symbol).is_some_and(|(_, size)| Some(size) == declared)
         };
         let fixed = needs.keys().filter(is_fixed).map(|symbol| symbol.number).collect();
-        Self { entered: needs.keys().filter_map(entered).collect(), fixed, needs }
+        let is_batch = |symbol: &&Arc<Symbol>| {
+            let SymbolSource::Input { tensor, axis } = symbol.source else { return false };
+            open[tensor].shape.as_ref().and_then(|shape| shape.get(axis)?.role) == Some(Role::Batch)
+        };
+        let batches = needs.keys().filter(is_batch).map(|symbol| symbol.number).collect();
+        Self { entered: needs.keys().filter_map(entered).collect(), fixed, batches, needs }
     }
 
     /// Each symbol of which only some sizes work, whatever the others are.
     pub fn restricted(&self) -> impl Iterator<Item = Valid> {
         self.needs.keys().filter_map(|symbol| self.valid(symbol, &|_| None).or_else(|| self.multiples(symbol)))
+    }
+
+    /// Formulas over several symbols that must come to a literal, as `batch*seq` must after tracing, with the first op
+    /// that needs each.
+    pub fn fixed_products(&self) -> impl Iterator<Item = (OpId, Dim, i64)> {
+        let needs = self.needs.values().flatten().sorted_by_key(|(op, _)| *op);
+        let products = needs.filter_map(|(op, [a, b])| {
+            let (formula, literal) = b.int().map(|literal| (a, literal)).or(a.int().map(|literal| (b, literal)))?;
+            let grows = formula.evaluate(&|_| Some(DIVISIBLE))? != formula.evaluate(&|_| Some(2 * DIVISIBLE))?;
+            (grows && formula.symbols().len() > 1).then_some((*op, formula, literal))
+        });
+        let distinct =
+            products.unique_by(|(_, formula, _)| formula.symbols().iter().map(|symbol| symbol.number).collect_vec());
+        distinct.filter_map(|(op, formula, literal)| {
+            let mut factors = (1..=literal.min(DIVISIBLE)).rev().filter(|factor| literal % factor == 0);
+            factors.find_map(|factor| Some((op, formula.exact_div(&factor.into())?, literal / factor)))
+        })
     }
 
     /// What to enter instead, where the sizes entered are what makes `op` fail.
@@ -71,6 +94,12 @@ impl Constraints {
         let is_broken = |(_, [a, b]): &(OpId, [Dim; 2])| {
             a.evaluate(&value_of).zip(b.evaluate(&value_of)).is_some_and(|(a, b)| a != b)
         };
+        let mut own = self.needs.values().flatten().filter(|need| need.0 == op && is_broken(need));
+        if let Some((_, [a, b])) = own.find(|(_, sizes)| sizes.iter().all(|size| size.as_symbol().is_some()))
+            && [a, b].iter().flat_map(|size| size.as_symbol()).all(|symbol| !self.fixed.contains(&symbol.number))
+        {
+            return Some(format!("As the model stands, {a} must equal {b}."));
+        }
         let involved = self.needs.iter().filter(|(_, needs)| needs.iter().any(|need| need.0 <= op && is_broken(need)));
         let advise = |(symbol, _): (&Arc<Symbol>, _)| {
             let entered = value_of(symbol)?;
@@ -88,9 +117,18 @@ impl Constraints {
                 (None, Some(above)) if valid.only().is_none() => format!("; the smallest is {above}"),
                 _ => String::new(),
             };
-            Some(format!("{}{nearest}", valid.requirement()))
+            // A batch that makes up for a wrong image size would mix the samples.
+            let is_makeshift = self.batches.contains(&symbol.number) && valid.only().is_none();
+            (!is_makeshift).then(|| (symbol.name.clone(), format!("{}{nearest}", valid.requirement())))
         };
-        let advice = involved.filter_map(advise).take(3).join(". Also, ");
+        let mut advice = involved.filter_map(advise).take(3).collect_vec();
+        if let [(a, first), (b, second)] = &advice[..]
+            && let Some(shared) =
+                first.strip_prefix(&format!("{a} must ")).filter(|rest| *second == format!("{b} must {rest}"))
+        {
+            advice = vec![(String::new(), format!("{a} and {b} must each {shared}"))];
+        }
+        let advice = advice.into_iter().map(|(_, text)| text).join(". Also, ");
         (!advice.is_empty()).then(|| format!("As the model stands, {advice}."))
     }
 
@@ -137,7 +175,7 @@ impl Valid {
         let works = |size: i64| self.sizes.binary_search(&size).is_ok();
         (1..=TRIED / 4)
             .find(|step| (2..=TRIED / step).all(|times| works(times * step)))
-            .filter(|&step| step > 1 && !works(TRIED / 2 / step * step + 1))
+            .filter(|&step| !(1..step).all(|more| works(TRIED / 2 / step * step + more)))
     }
 
     /// `height must be a multiple of 32`.
@@ -149,6 +187,9 @@ impl Valid {
                 [] => String::new(),
                 [first, ..] if 2 * step - first == period.len() as i64 => {
                     format!(" (up to {} less also works)", period.len())
+                }
+                [.., &last] if last - step == period.len() as i64 => {
+                    format!(" (up to {} more also works)", period.len())
                 }
                 _ => " (some other sizes also work)".into(),
             };

@@ -13,7 +13,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{DType, Layout, Problem, Semantics, Size};
+use super::{DType, Layout, Problem, Semantics, Size, TypeRule};
 
 /// Something a step reads. Attributes become literals, so that a rule need not care how a value was given.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,6 +60,8 @@ pub struct Plan {
     pub layout: Option<Layout>,
     /// Faults of the op that a late lowering found. Their `op` is filled in, and an error makes the outputs unknown.
     pub problems: Vec<Problem>,
+    /// What the runtime asks of its inputs' element types, beyond what the steps do.
+    pub types: &'static [TypeRule],
     /// The multiply-accumulates of the layers among its steps that are only formulas. None if they are not known.
     pub work: Option<Box<Size>>,
 }

@@ -368,6 +368,13 @@ pub enum Clash {
     Operand,
 }
 
+/// A condition on the element types of an op's inputs, which are given by position.
+#[derive(Clone, Copy, Debug)]
+pub enum TypeRule {
+    Same(&'static [usize]),
+    Among(usize, &'static [DType]),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PadOrder {
     /// Every axis's amount before, then every axis's amount after.

@@ -171,7 +171,7 @@ pub struct Conflict {
     pub clash: Clash,
     /// What does not fit, as a clause: "the input has 3 channels, but the filter takes 4".
     pub detail: String,
-    /// The sizes that disagree, where the fault is of that kind.
+    /// The sizes that disagree, where the fault is of that kind. For element types, the operands with no size.
     pub sides: Vec<Side>,
     /// It is a condition peculiar to this op, so what runtimes say of the usual clash of this kind does not apply.
     pub is_peculiar: bool,

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Axis, Dim, Inference, Role, Shape, Symbol, SymbolSource, Unknown};
-use crate::model::{DeclaredDim, Layout, MAX_RANK, Model, TensorId};
+use crate::model::{DType, DeclaredDim, Layout, MAX_RANK, Model, TensorId};
 
 /// Following a size back takes as long as its history, so only the first few conflicts are.
 const MAX_BLAMED: usize = 64;
@@ -241,7 +241,8 @@ fn input_roles(model: &Model, input: TensorId, names: &[Option<&str>]) -> Vec<Op
     for (role, usual) in roles.iter_mut().skip(first).zip(image) {
         role.get_or_insert(*usual);
     }
-    if !model.batchless && roles.len() >= 2 && !roles.contains(&Some(Role::Batch)) && may_be_batch(model, input) {
+    if !model.batchless && roles.len() >= 2 && !roles.contains(&Some(Role::Batch)) && may_be_batch(model, input, &roles)
+    {
         roles[0].get_or_insert(Role::Batch);
     }
     roles
@@ -253,16 +254,36 @@ fn is_generated(name: &str) -> bool {
     stem.len() < name.len() && ["s", "unk", "DynamicDimension", "p2o.DynamicDimension"].contains(&stem)
 }
 
+/// Words for things that are listed along a first axis and then pooled or compared, as samples are not.
+const COUNTED: [&str; 14] = [
+    "num", "node", "edge", "box", "point", "layer", "row", "beam", "anchor", "instance", "frame", "roi", "patch",
+    "expert",
+];
+
 /// The first axis of the first input usually is the batch, and that of another is if nothing tells them apart.
-fn may_be_batch(model: &Model, input: TensorId) -> bool {
+fn may_be_batch(model: &Model, input: TensorId, roles: &[Option<Role>]) -> bool {
     let leading = |input: TensorId| match model[input].shape.as_ref()?.first()? {
         DeclaredDim::Named(name) if is_generated(name) => Some(&DeclaredDim::Open),
         dim => Some(dim),
     };
-    let counts_things =
-        |name: &str| ["num", "node", "edge", "box", "point", "layer"].iter().any(|word| name.contains(word));
-    match leading(input) {
-        Some(DeclaredDim::Named(name)) if counts_things(name) => false,
-        own => model.inputs().next().is_some_and(|first| leading(first) == own),
-    }
+    let counts_things = |name: &str| {
+        let name = name.to_ascii_lowercase();
+        name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| COUNTED.iter().any(|thing| word.starts_with(thing)))
+    };
+    let names_batch = |input| matches!(leading(input), Some(DeclaredDim::Named(name)) if name.contains("batch"));
+    let name = model[input].name.to_ascii_lowercase();
+    let sizes = model[input].shape.iter().flatten().map(DeclaredDim::fixed).collect_vec();
+    let is_image =
+        roles.contains(&Some(Role::Height)) || ["image", "img", "pixel"].iter().any(|word| name.contains(word));
+    let is_something_else = match (leading(input), &sizes[..]) {
+        (Some(DeclaredDim::Named(name)), _) => counts_things(name) || model.inputs().take(16).any(names_batch),
+        // One image, with its channels first or last.
+        (_, [Some(3), _, _] | [_, _, Some(3)]) if is_image => true,
+        // The two channels of a recording.
+        (_, [Some(2), None]) => model[input].dtype.is_some_and(DType::is_float),
+        // A list of things has no axis to spare for a batch.
+        (_, [_, _]) => name.ends_with('s') && counts_things(&name),
+        _ => false,
+    };
+    !is_something_else && model.inputs().next().is_some_and(|first| leading(first) == leading(input))
 }

@@ -3,10 +3,12 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::engine::Engine;
 use super::value::MAX_VALUES;
 use super::*;
-use crate::model::{Category, Clash, DType, MAX_RANK, Operand, Severity, Type};
+use crate::model::{Category, Clash, DType, MAX_RANK, Operand, Severity, Type, TypeRule};
 
 /// Why a rule gives no shape.
 pub(super) enum Stop {
@@ -41,6 +43,10 @@ impl<'s, 'a> Step<'s, 'a> {
         let (earlier, first_read, dependence, fresh) = Default::default();
         let mut step = Self { engine, op, facts, earlier, first_read, dependence, fresh };
         let mut upstream = inherited;
+        // A fault is recorded as the op's conflict, and the steps still give their results' types.
+        let _ = plan.types.iter().try_for_each(|&rule| step.check_types(rule));
+        step.first_read.take();
+        step.dependence.take();
         for semantics in &plan.steps {
             let (mut results, stop) = rules::apply(&mut step, semantics);
             let unknown = match stop {
@@ -211,7 +217,16 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     pub fn fail_between(&mut self, clash: Clash, detail: String, sides: Vec<Side>) -> Stop {
-        self.facts.conflict.get_or_insert_with(|| Box::new(Conflict { clash, detail, sides, is_peculiar: false }));
+        self.record(Conflict { clash, detail, sides, is_peculiar: false })
+    }
+
+    /// For a fault that runtimes do not word as they do the usual clash of this kind.
+    pub fn fail_peculiarly(&mut self, clash: Clash, detail: String, sides: Vec<Side>) -> Stop {
+        self.record(Conflict { clash, detail, sides, is_peculiar: true })
+    }
+
+    fn record(&mut self, conflict: Conflict) -> Stop {
+        self.facts.conflict.get_or_insert_with(|| Box::new(conflict));
         Stop::Because(Reason::Failed)
     }
 
@@ -232,6 +247,20 @@ impl<'s, 'a> Step<'s, 'a> {
         Ok(if obscurity(&b.axis.size) < obscurity(&a.axis.size) { b.axis } else { a.axis }.with_role(role))
     }
 
+    /// As [`Step::agree`], failing as [`Step::fail_peculiarly`] does.
+    pub fn agree_peculiarly(
+        &mut self,
+        clash: Clash,
+        sides: [Side; 2],
+        describe: impl FnOnce(&Dim, &Dim) -> String,
+    ) -> Rule<()> {
+        let [a, b] = sides.each_ref().map(|side| &side.axis.size);
+        match a.equals(b) {
+            Some(false) => Err(self.fail_peculiarly(clash, describe(a, b), sides.into())),
+            _ => self.agree(clash, sides, describe).map(drop),
+        }
+    }
+
     pub fn need(&mut self, clash: Clash, a: &Dim, b: &Dim) {
         if [a, b].iter().all(|size| !size.is_unknown() && size.why_unknown().is_none()) {
             self.facts.needs.push(Need { clash, sizes: [a.clone(), b.clone()] });
@@ -241,13 +270,39 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Requires the operands that are tensors to have one element type.
     pub fn same_dtype<'o>(&mut self, operands: impl IntoIterator<Item = &'o Operand>) -> Rule<()> {
         let tensors = operands.into_iter().filter(|operand| matches!(operand, Operand::Input(_) | Operand::Step(..)));
-        let mut dtypes = tensors.filter_map(|operand| self.get(operand)?.dtype);
-        match dtypes.next().and_then(|first| Some((first, dtypes.find(|&other| other != first)?))) {
-            Some((first, other)) => {
-                Err(self.fail(Clash::Dtype, format!("one operand is {first} and another is {other}")))
+        let mut typed = tensors.filter_map(|operand| Some((operand, self.get(operand)?.dtype?)));
+        let Some(first) = typed.next() else { return Ok(()) };
+        let Some(other) = typed.find(|other| other.1 != first.1) else { return Ok(()) };
+        let [a, b] = [first, other].map(|(operand, dtype)| format!("{} is {dtype}", self.name(operand)));
+        let sides = [first, other].map(|(operand, _)| self.side(operand, &Dim::UNKNOWN.into()));
+        Err(self.fail_between(Clash::Dtype, format!("{a} and {b}"), sides.into()))
+    }
+
+    fn check_types(&mut self, rule: TypeRule) -> Rule<()> {
+        let (operand, allowed) = match rule {
+            TypeRule::Same(slots) => {
+                return self.same_dtype(&slots.iter().copied().map(Operand::Input).collect_vec());
             }
-            None => Ok(()),
-        }
+            TypeRule::Among(slot, allowed) => (Operand::Input(slot), allowed),
+        };
+        let Some(dtype) = self.dtype(&Type::Natural, &operand).filter(|dtype| !allowed.contains(dtype)) else {
+            return Ok(());
+        };
+        let detail = format!("{} is {dtype}, but must be {}", self.name(&operand), allowed.iter().format(" or "));
+        let sides = vec![self.side(&operand, &Dim::UNKNOWN.into())];
+        Err(self.fail_peculiarly(Clash::Dtype, detail, sides))
+    }
+
+    fn name(&self, operand: &Operand) -> String {
+        self.tensor(operand).map_or("an operand".into(), |tensor| format!("\"{}\"", self.engine.model[tensor].name))
+    }
+
+    /// Fails on a size below 0. A literal -1 is let through, as some formats write it for "not known yet".
+    pub fn refuse_negative(&mut self, clash: Clash, operand: &Operand, axes: &[Axis]) -> Rule<()> {
+        let is_negative = |axis: &&Axis| axis.size.int().is_some_and(|size| size < -1 || size < 0 && axis.derived);
+        let Some(axis) = axes.iter().find(is_negative) else { return Ok(()) };
+        let detail = format!("its result would be {}, and no size can be negative", Shape::from(axes.to_vec()));
+        Err(self.fail_between(clash, detail, vec![self.side(operand, axis)]))
     }
 }
 

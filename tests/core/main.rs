@@ -2,6 +2,7 @@
 
 mod architecture;
 mod cli;
+mod lookalikes;
 mod rules;
 mod shapes;
 mod sketch;

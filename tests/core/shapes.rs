@@ -84,7 +84,7 @@ fn no_size_is_ever_negative() {
         order: PadOrder::Pairs,
         axes: Operand::Absent,
     };
-    assert_eq!(shape_of("3", crop), "[n1]");
+    assert_eq!(shape_of("3", crop), "?");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::Remedy::{self, OrResize, Rewire};
 use super::{have_diverged, operand_name};
 use crate::checks::context::and_list;
 use crate::checks::{Context, Finding, Rule};
@@ -34,7 +35,7 @@ fn check(context: &Context) -> Vec<Finding> {
         let Some(fact) = context.shapes[op].broadcast.as_deref().filter(|fact| fact.clash.is_some()) else {
             return (
                 format!("cannot combine its operands: {}", conflict.detail),
-                "Give the operands matching shapes.".into(),
+                OrResize("Give the operands matching shapes.".into()),
             );
         };
         let shapes = and_list(fact.operands.iter().map(|operand| operand.shape.to_string()).collect());
@@ -46,25 +47,30 @@ fn check(context: &Context) -> Vec<Finding> {
     })
 }
 
-fn help(context: &Context, fact: &BroadcastFact, conflict: &Conflict) -> String {
+fn help(context: &Context, fact: &BroadcastFact, conflict: &Conflict) -> Remedy {
     let by_size = |operand: &&Aligned| {
         (operand.shape.len(), operand.shape.sizes().filter(|size| !size.is(1)).count(), !operand.is_constant)
     };
-    let Some((small, large)) = fact.operands.iter().minmax_by_key(by_size).into_option() else { return String::new() };
+    let operands = fact.operands.iter().filter(|operand| !operand.is_scalar() || fact.operands.len() == 2);
+    let Some((small, large)) = operands.minmax_by_key(by_size).into_option() else { return OrResize(RULE.fix.into()) };
     let name = operand_name(context, small);
     if fact.rule.stretch == Stretch::Never {
-        return format!("Expand {name} to {} first, or convert again so that a broadcasting op is used.", large.shape);
+        return OrResize(format!(
+            "Expand {name} to {} first, or convert again so that a broadcasting op is used.",
+            large.shape
+        ));
     }
     if have_diverged(context, conflict) {
-        return "Resize one branch to the other's size, or match their strides and padding.".into();
+        return OrResize("Resize one branch to the other's size, or match their strides and padding.".into());
     }
-    // Where would the smaller operand's sizes fit, in order? Channels are the likeliest place.
+    // Where would the smaller operand's sizes fit, in order? Channels are the likeliest place, and then, as for the keys
+    // of an attention mask, the last.
     let mut fitted = vec![1.into(); large.shape.len()];
-    let mut from = 0;
-    let fits = small.shape.sizes().filter(|size| !size.is(1)).all(|size| {
-        let matching = (from..large.shape.len()).filter(|&at| large.shape[at].size.is_same(size));
-        let found = matching.min_by_key(|&at| large.shape[at].role != Some(Role::Channel));
-        found.inspect(|&at| (fitted[at], from) = (size.clone(), at + 1)).is_some()
+    let mut until = large.shape.len();
+    let fits = small.shape.sizes().rev().filter(|size| !size.is(1)).all(|size| {
+        let matching = (0..until).filter(|&at| large.shape[at].size.is_same(size));
+        let found = matching.max_by_key(|&at| large.shape[at].role == Some(Role::Channel));
+        found.inspect(|&at| (fitted[at], until) = (size.clone(), at)).is_some()
     });
     let alignment = match fact.rule.align {
         _ if small.shape.len() == large.shape.len() => String::new(),
@@ -73,10 +79,12 @@ fn help(context: &Context, fact: &BroadcastFact, conflict: &Conflict) -> String 
         Align::First => " This runtime aligns operands from their first axis, unlike NumPy.".into(),
     };
     if fits {
-        format!("Reshape {name} to [{}].{alignment}", fitted.iter().join(", "))
+        Rewire(format!("Reshape {name} to [{}].{alignment}", fitted.iter().join(", ")))
     } else if small.is_constant {
-        format!("Slice or resize the constant {name} to the size in use, or export again at that size.{alignment}")
+        OrResize(format!(
+            "Slice or resize the constant {name} to the size in use, or export again at that size.{alignment}"
+        ))
     } else {
-        format!("Make the sizes equal, or make one of them 1.{alignment}")
+        OrResize(format!("Make the sizes equal, or make one of them 1.{alignment}"))
     }
 }

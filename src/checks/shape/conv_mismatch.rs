@@ -1,12 +1,13 @@
 //! The `conv-mismatch` rule.
 
+use super::Remedy::{self, OrResize, Rewire};
 use crate::checks::{Context, Finding, Rule};
 use crate::model::Clash;
-use crate::shapes::Role;
+use crate::shapes::{Role, Side};
 
 pub static RULE: Rule = Rule {
     name: "conv-mismatch",
-    what: "A convolution's input has other channels than its filter takes.",
+    what: "A convolution's input has other channels or another rank than its filter takes, or is smaller than its window.",
     why: "Some runtimes load the model and fail at the first run. TNN and ncnn do not check, and read out of bounds.",
     example: "A layer is pruned to 12 channels, and the next filter is still [32, 16, 3, 3].",
     fix: "Feed the layout that the op expects, or change the filter and the group count to match.",
@@ -19,17 +20,26 @@ pub static RULE: Rule = Rule {
 
 fn check(context: &Context) -> Vec<Finding> {
     context.conflicts(&RULE, Clash::Conv, |_, conflict| {
-        let fits_elsewhere = match &conflict.sides[..] {
-            [input, filter] => input.tensor.and_then(|tensor| context.shape(tensor)?.sizes().rposition(|size| size.is_same(&filter.axis.size))),
-            _ => None,
-        };
-        let help = match (&conflict.sides[..], fits_elsewhere) {
-            ([input, _], Some(axis)) if input.axis.role != Some(Role::Channel) => {
-                format!("Axis {axis} of the input has the size that the filter takes, so the layout is probably wrong. Transpose the input.")
-            }
-            ([input, _], _) => format!("Make the filter and the group count take {} channels, or correct the layer before.", input.axis.size),
-            _ => RULE.fix.into(),
+        let help = match &conflict.sides[..] {
+            [input, filter] => help(context, input, filter),
+            _ => OrResize(RULE.fix.into()),
         };
         (format!("cannot run: {}", conflict.detail), help)
     })
+}
+
+fn help(context: &Context, input: &Side, filter: &Side) -> Remedy {
+    let (given, taken) = (&input.axis.size, &filter.axis.size);
+    let fitting = input.tensor.and_then(|tensor| context.shape(tensor)?.sizes().rposition(|size| size.is_same(taken)));
+    match fitting {
+        Some(axis @ 1..) if input.axis.role != Some(Role::Channel) && !taken.is(1) => Rewire(format!(
+            "Axis {axis} of the input has the size that the filter takes, so the layout is probably wrong. Transpose the input."
+        )),
+        _ if taken.is(1) => OrResize(format!(
+            "For a depthwise convolution, set the group count to {given}. Otherwise feed one channel."
+        )),
+        _ => OrResize(format!(
+            "Give it an input with {taken} channels, or make the filter and the group count take {given}."
+        )),
+    }
 }

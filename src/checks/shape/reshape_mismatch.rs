@@ -1,5 +1,6 @@
 //! The `reshape-mismatch` rule.
 
+use super::{Remedy, literal_shape, next_layer};
 use crate::checks::{Context, Finding, Rule};
 use crate::model::Clash;
 use crate::shapes::Dependence;
@@ -22,9 +23,17 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(context: &Context) -> Vec<Finding> {
-    context.conflicts(&RULE, Clash::Reshape, |_, conflict| {
-        let help = match &conflict.sides[..] {
-            [.., asked] if asked.axis.origin.is_none() => match asked.tensor {
+    context.conflicts(&RULE, Clash::Reshape, |op, conflict| {
+        let features = literal_shape(context, op).and_then(|asked| match asked[..] {
+            [-1, features] | [-1, features, 1, 1] => Some((features, next_layer(context, op)?)),
+            _ => None,
+        });
+        let help = match (features, &conflict.sides[..]) {
+            (Some((features, layer)), _) => format!(
+                "It feeds {}, whose weights take {features} features. Give it that many, by pooling to a fixed size if they vary, or change the weights.",
+                context.named(layer)
+            ),
+            (_, [.., asked]) if asked.axis.origin.is_none() => match asked.tensor {
                 Some(shape) if context.shapes[shape].dependence != Dependence::Nothing => {
                     format!(
                         "Correct the literal sizes that go into {}, so that their product fits the input.",
@@ -42,6 +51,6 @@ fn check(context: &Context) -> Vec<Finding> {
             },
             _ => "Correct the shape or the axes that the op is given.".into(),
         };
-        (format!("cannot run: {}", conflict.detail), help)
+        (format!("cannot run: {}", conflict.detail), Remedy::OrResize(help))
     })
 }

@@ -1,5 +1,6 @@
 //! The `resize-size` rule.
 
+use super::Remedy;
 use crate::checks::{Context, Finding, Rule};
 use crate::model::{Clash, ProblemKind, Semantics};
 
@@ -28,9 +29,9 @@ fn check(context: &Context) -> Vec<Finding> {
         });
         let help = match listed {
             Some(Some(axes)) => format!("Give exactly one entry for each of the axes {axes:?}."),
-            _ => "Give one entry for every axis, the batch and the channels included.".into(),
+            _ => "Give one entry for every axis. The batch and the channels count too: give them a scale of 1, or their own sizes.".into(),
         };
-        (format!("cannot run: {}", conflict.detail), help)
+        (format!("cannot run: {}", conflict.detail), Remedy::Rewire(help))
     });
     findings.extend(context.problems(&RULE, ProblemKind::ResizeSize));
     findings

@@ -82,7 +82,9 @@ pub fn combine(step: &mut Step, function: Binary, operands: &[Operand], rule: Br
 
 pub fn expand(step: &mut Step, input: &Operand, target: &Operand) -> Rule {
     let (shape, values) = step.data(input)?;
-    let asked = step.sizes(target)?.into_iter().map(|axis| if axis.size.is(-1) { 1.into() } else { axis }).collect();
+    let asked: Shape =
+        step.sizes(target)?.into_iter().map(|axis| if axis.size.is(-1) { 1.into() } else { axis }).collect();
+    step.refuse_negative(Clash::Operand, target, &asked)?;
     let mut placed = [operand_of(step, input, shape), operand_of(step, target, asked)];
     let result = broadcast(step, BroadcastKind::Expand, Broadcast::NUMPY, &mut placed)?;
     let values = values.and_then(|values| Picks::repeating(&placed[0].shape, placed[0].offset, &result)?.from(&values));

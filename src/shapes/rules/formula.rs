@@ -77,10 +77,5 @@ pub fn require(step: &mut Step, clash: Clash, [left, right]: &[(Size, &'static s
         };
         Side { tensor, axis: size(step, formula) }
     });
-    let had_conflict = step.facts.conflict.is_some();
-    let agreed = step.agree(clash, sides, |a, b| format!("{} ({a}) must equal {} ({b})", left.1, right.1));
-    if let Some(conflict) = step.facts.conflict.as_mut().filter(|_| !had_conflict) {
-        conflict.is_peculiar = true;
-    }
-    agreed.map(drop)
+    step.agree_peculiarly(clash, sides, |a, b| format!("{} ({a}) must equal {} ({b})", left.1, right.1))
 }

@@ -1,7 +1,7 @@
 //! Ops that make a tensor from sizes.
 
 use super::pick::{small_sizes, with_values};
-use crate::model::{Binary, Operand, Type, Unary};
+use crate::model::{Binary, Clash, Operand, Type, Unary};
 use crate::shapes::step::{Rule, Step, unknown_sizes};
 use crate::shapes::value::MAX_VALUES;
 use crate::shapes::{Axis, Dependence, Dim, Info, Shape, Value};
@@ -27,7 +27,9 @@ pub fn vector(sizes: Vec<Axis>) -> Info {
 
 pub fn fill(step: &mut Step, shape: &Operand, value: &Operand, dtype: &Type) -> Rule {
     let known = |axis: Axis| if axis.size.int().is_some_and(|size| size < 0) { Dim::UNKNOWN.into() } else { axis };
-    let shape: Shape = step.sizes(shape)?.into_iter().map(known).collect();
+    let sizes = step.sizes(shape)?;
+    step.refuse_negative(Clash::Operand, shape, &sizes)?;
+    let shape: Shape = sizes.into_iter().map(known).collect();
     let element = step.get(value).and_then(|info| Some(info.values?.first()?.cast(step.dtype(dtype, value))));
     let values = element.zip(small_sizes(&shape)).map(|(element, sizes)| vec![element; sizes.iter().product()].into());
     let dependence = if step.is_given(value) { Dependence::Nothing } else { Dependence::Values };

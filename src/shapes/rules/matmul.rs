@@ -10,7 +10,8 @@ pub fn matmul(step: &mut Step, operands: [&Operand; 2], transpose: [bool; 2], dt
     if *dtype == Type::Natural {
         step.same_dtype(operands)?;
     }
-    let [mut left, mut right] = [step.shape(operands[0])?.to_vec(), step.shape(operands[1])?.to_vec()];
+    let shapes = [step.shape(operands[0])?, step.shape(operands[1])?];
+    let [mut left, mut right] = shapes.each_ref().map(|shape| shape.to_vec());
     for (axes, transposed) in [&mut left, &mut right].into_iter().zip(transpose) {
         if let ([.., rows, columns], true) = (&mut axes[..], transposed) {
             std::mem::swap(rows, columns);
@@ -22,8 +23,11 @@ pub fn matmul(step: &mut Step, operands: [&Operand; 2], transpose: [bool; 2], dt
     };
     let rows = left.pop();
     let sides = [step.side(operands[0], &left_inner), step.side(operands[1], &right_inner)];
-    let inner = step
-        .agree(Clash::MatMul, sides, |a, b| format!("the left operand has {a} columns, but the right has {b} rows"))?;
+    let inner = step.agree(Clash::MatMul, sides, |a, b| {
+        let [left, right] =
+            [0, 1].map(|at| format!("{}{}", shapes[at], if transpose[at] { " transposed" } else { "" }));
+        format!("{left} has rows of {a}, but {right} has columns of {b}")
+    })?;
     let mut axes = match (left.is_empty(), right.is_empty()) {
         // One matrix applied to a batch is a layer, not a broadcast.
         (_, true) => left,
@@ -44,7 +48,9 @@ pub fn dense(step: &mut Step, input: &Operand, axis: i64, inputs: Option<i64>, o
     let features = merged(&shape[axis..]);
     if let Some(inputs) = inputs {
         let sides = [step.side(input, &features), Side { tensor: None, axis: inputs.into() }];
-        step.agree(Clash::MatMul, sides, |a, b| format!("the input has {a} features, but the weights take {b}"))?;
+        step.agree(Clash::MatMul, sides, |a, b| {
+            format!("the input {shape} has {a} features, but the weights take {b}")
+        })?;
     }
     let result: Shape = shape[..axis].iter().cloned().chain([Axis::from(outputs)]).collect();
     step.facts.work.push(result.sizes().cloned().chain([features.size]).collect());

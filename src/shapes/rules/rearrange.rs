@@ -80,7 +80,10 @@ pub fn join_along(step: &mut Step, parts: &[(Option<TensorId>, Info)], axis: Opt
         result.insert(axis, (parts.len() as i64).into());
     } else {
         let varying = shaped.iter().filter_map(|(_, shape)| shape.get(axis)).find(|axis| axis.size.int().is_none());
-        result[axis] = varying.unwrap_or(&first[axis]).resized(length);
+        let joined = varying.unwrap_or(&first[axis]).resized(length);
+        // What is stacked on the batch, such as flipped copies of an image, is meant to be compared or averaged.
+        let role = joined.role.filter(|&role| role != Role::Batch || !joined.derived);
+        result[axis] = joined.with_role(role);
     }
     let result = Shape::from(result);
     let values = small_sizes(&result).and_then(|sizes| interleave(parts, sizes[..axis].iter().product()));
@@ -134,7 +137,9 @@ pub fn split(
         );
     }
     let sides = [step.side(input, whole), step.side(sizes, &sum(&lengths).into())];
-    step.agree(Clash::Concat, sides, |a, b| format!("axis {axis} has size {a}, but the parts add up to {b}"))?;
+    step.agree(Clash::Concat, sides, |a, b| {
+        format!("axis {axis} of {shape} has size {a}, but the parts add up to {b}")
+    })?;
     let mut start = 0usize;
     let part = |length: Dim| {
         let values = values.as_ref().zip(length.int()).and_then(|(values, length)| {
@@ -171,6 +176,7 @@ pub fn pad(step: &mut Step, input: &Operand, amounts: &Operand, order: PadOrder,
         };
         result[axis] = result[axis].resized(&result[axis].size + &amounts[before].size + &amounts[after].size);
     }
+    step.refuse_negative(Clash::Operand, input, &result)?;
     Ok(result.into())
 }
 
@@ -187,6 +193,7 @@ pub fn tile(step: &mut Step, input: &Operand, repeats: &Operand) -> Rule {
             .with_role(axis.role.filter(|&role| role != Role::Batch || times.size.is(1))),
     };
     let result: Shape = widened(&shape).into_iter().zip(widened(&repeats)).map(tiled).collect();
+    step.refuse_negative(Clash::Operand, input, &result)?;
     let values = values.and_then(|values| Picks::repeating(&shape, rank - shape.len(), &result)?.from(&values));
     Ok(with_values(result, values))
 }

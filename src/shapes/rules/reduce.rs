@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::pick::with_values;
-use crate::model::{AxisFunction, AxisSpan, Binary, EmptyAxes, Operand, Reduction};
+use crate::model::{AxisFunction, AxisSpan, Binary, Clash, EmptyAxes, Operand, Reduction};
 use crate::shapes::step::{Rule, Step, Stop, unknown_sizes};
 use crate::shapes::*;
 
@@ -115,6 +115,10 @@ pub fn top_k(step: &mut Step, input: &Operand, k: &Operand, axis: i64) -> Rule {
     for position in resolved.unwrap_or_default() {
         // Named here, so that the values and the indices share it.
         let size = Some(step.scalar(k).size).filter(|size| !size.is_unknown()).unwrap_or_else(|| step.fresh(0));
+        if size.int().zip(shape[position].size.int()).is_some_and(|(k, length)| k > length) {
+            let detail = format!("it is asked for the top {size} along axis {position} of {shape}");
+            return Err(step.fail_between(Clash::Operand, detail, vec![step.side(input, &shape[position])]));
+        }
         axes[position] = axes[position].resized(size);
     }
     Ok(axes.into())

@@ -2,10 +2,11 @@
 
 use crate::model::{Aspect, Clash, Resize};
 use crate::shapes::step::{Rule, Step};
-use crate::shapes::{Axis, Dim, Value};
+use crate::shapes::{Axis, Dim, Shape, Value};
 
 pub fn resize(step: &mut Step, resize: &Resize) -> Rule {
-    let mut axes = step.shape(&resize.input)?.to_vec();
+    let shape = step.shape(&resize.input)?;
+    let mut axes = shape.to_vec();
     let resized = match &resize.axes {
         Some(listed) => step.axes(listed, axes.len())?,
         None => (0..axes.len()).collect(),
@@ -18,9 +19,13 @@ pub fn resize(step: &mut Step, resize: &Resize) -> Rule {
     let given = step.elements(operand).unwrap_or_else(|_| vec![Value::unknown(); resized.len()].into());
     if given.len() != resized.len() {
         let plural = if given.len() == 1 { "" } else { "s" };
-        let detail = format!("it is given {} {noun}{plural} for {} axes", given.len(), resized.len());
+        let detail = format!("it is given {} {noun}{plural} for {} axes of {shape}", given.len(), resized.len());
         let sides = vec![step.side(operand, &(given.len() as i64).into())];
         return Err(step.fail_between(Clash::Resize, detail, sides));
+    }
+    if by_sizes && resize.axes.is_none() && given.iter().any(|size| size.int().is_some_and(|size| size < 0)) {
+        let sizes: Shape = given.iter().map(Value::to_axis).collect();
+        return Err(step.fail(Clash::Operand, format!("it is given the sizes {sizes}, and none may be negative")));
     }
     let ratio = |(&at, size): (&usize, &Value)| Some(size.number()? as f32 / axes[at].size.int()? as f32);
     let ratios = resized.iter().zip(given.iter()).map(ratio).collect::<Option<Vec<_>>>();
@@ -38,6 +43,7 @@ pub fn resize(step: &mut Step, resize: &Resize) -> Rule {
             (false, _) => scaled(&axes[at], value, resize.round),
         };
     }
+    step.refuse_negative(Clash::Operand, operand, &axes)?;
     Ok(axes.into())
 }
 

@@ -108,7 +108,11 @@ pub fn conv(step: &mut Step, conv: &Conv) -> Rule {
     let shape = step.shape(&conv.input)?;
     let kernel = kernel(step, conv)?;
     let mut image = Image::split(step, &shape, conv.channels)?;
-    image.expect_spatial(step, kernel.sizes.len())?;
+    if image.spatial.len() != kernel.sizes.len() {
+        let (count, rank) = (kernel.sizes.len(), shape.len() - image.spatial.len() + kernel.sizes.len());
+        let detail = format!("a filter with {count} spatial axes takes an input of rank {rank}, not {shape}");
+        return Err(step.fail_peculiarly(Clash::Conv, detail, Vec::new()));
+    }
     let channels = step.side(&conv.input, &image.channel);
     let is_depthwise = matches!(conv.filter, Filter::Tensor(_, FilterOrder::Depthwise));
     if let Some(inputs) = kernel.inputs {
@@ -118,28 +122,40 @@ pub fn conv(step: &mut Step, conv: &Conv) -> Rule {
             String::new()
         };
         step.agree(Clash::Conv, [channels, inputs], |a, b| {
-            format!("the input has {a} channels, but the filter takes {b}{grouped}")
+            let plural = if a.is(1) { "" } else { "s" };
+            format!("the input {shape} has {a} channel{plural}, but the filter takes {b}{grouped}")
         })?;
     } else if let Some((inputs @ 1.., outputs)) = image.channel.size.int().zip(kernel.outputs.size.int())
         && is_depthwise
         && outputs % inputs != 0
     {
-        let detail =
-            format!("the input has {inputs} channels, but the filter has {outputs}, which is no multiple of that");
+        let detail = format!(
+            "the input {shape} has {inputs} channels, but the filter has {outputs}, which is no multiple of that"
+        );
         return Err(step.fail_between(Clash::Conv, detail, vec![channels]));
+    }
+    if let (Filter::Tensor(_, FilterOrder::OutInKernel), Some(outputs), groups @ 2..) =
+        (&conv.filter, kernel.outputs.size.int(), conv.groups)
+        && outputs % groups != 0
+    {
+        let detail = format!("its {outputs} filters do not divide into {groups} groups");
+        return Err(step.fail_peculiarly(Clash::Conv, detail, Vec::new()));
     }
     if let Some([length]) =
         step.get(&conv.bias).and_then(|bias| bias.shape).as_deref().filter(|_| step.has_elements(&conv.bias))
     {
         let sides = [Side { tensor: None, axis: kernel.outputs.clone() }, step.side(&conv.bias, length)];
-        step.agree(Clash::Conv, sides, |a, b| format!("the filter gives {a} channels, but the bias has {b}"))?;
+        step.agree_peculiarly(Clash::Conv, sides, |a, b| {
+            format!("the filter gives {a} channels, but the bias has {b}")
+        })?;
     }
 
     let before = std::mem::take(&mut image.spatial);
     image.spatial = match &conv.transposed {
         Some(transposed) => spread(step, &before, &kernel.sizes, conv, transposed)?,
-        None => slide(step, &conv.input, &before, &kernel.sizes, &conv.window)?,
+        None => slide(step, Clash::Conv, &conv.input, &before, &kernel.sizes, &conv.window)?,
     };
+    step.refuse_negative(Clash::Operand, &conv.input, &image.spatial)?;
     let per_group = if is_depthwise { Dim::ONE } else { image.channel.size.floor_div(&conv.groups.into()) };
     let positions = if conv.transposed.is_some() { &before } else { &image.spatial };
     let factors = image.batch.iter().chain(positions).chain([&kernel.outputs]).map(|axis| axis.size.clone());
@@ -162,6 +178,7 @@ pub fn pool(step: &mut Step, pool: &Pool) -> Rule {
             image.expect_spatial(step, window.kernel.len())?;
             slide(
                 step,
+                Clash::Operand,
                 &pool.input,
                 &image.spatial,
                 &window.kernel.iter().map(|&size| size.into()).collect::<Vec<_>>(),
@@ -197,7 +214,14 @@ fn stride_along(step: &mut Step, window: &Window, kernel: &Dim, axis: usize) -> 
     Ok(Stride { stride, reach: (kernel - 1) * dilation + 1, padding })
 }
 
-fn slide(step: &mut Step, input: &Operand, spatial: &[Axis], kernel: &[Dim], window: &Window) -> Rule<Vec<Axis>> {
+fn slide(
+    step: &mut Step,
+    clash: Clash,
+    input: &Operand,
+    spatial: &[Axis],
+    kernel: &[Dim],
+    window: &Window,
+) -> Rule<Vec<Axis>> {
     let along = |(position, (axis, kernel)): (usize, (&Axis, &Dim))| {
         let Stride { stride, reach, padding } = stride_along(step, window, kernel, position)?;
         let stride = Dim::from(stride);
@@ -221,8 +245,10 @@ fn slide(step: &mut Step, input: &Operand, spatial: &[Axis], kernel: &[Dim], win
         if window.rounding != Rounding::Whole && (&room + &stride).is_at_least(1) {
             return Ok(axis.resized(Dim::UNKNOWN));
         }
-        let detail = format!("the window spans {reach}, but the padded input has only {} there", &room + &reach);
-        Err(step.fail_between(Clash::Operand, detail, vec![step.side(input, axis)]))
+        let (shape, padded) = (step.shape(input)?, &room + &reach);
+        let detail =
+            format!("the window spans {reach}, but the input {shape} has only {padded} there with its padding");
+        Err(step.fail_peculiarly(clash, detail, vec![step.side(input, axis)]))
     };
     spatial.iter().zip(kernel).enumerate().map(along).collect()
 }

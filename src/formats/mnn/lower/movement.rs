@@ -72,7 +72,17 @@ pub fn lower(node: &Node) -> Option<Lowering> {
             Semantics::Fill { shape: X, value: Operand::Absent, dtype: runtime_dtype(options.text("type")).into() }
                 .into()
         }
-        "Range" => Semantics::Range { start: X, end: input(1), step: input(2), dtype: X.into() }.into(),
+        "Range" => {
+            let range = Semantics::Range { start: X, end: input(1), step: input(2), dtype: X.into() };
+            // The runtime has no case for bfloat16, and gives an empty tensor without a message.
+            by_input(move |form| {
+                Some(if form.dtype == Some(DType::Bfloat16) {
+                    formula(Category::Data, [Output::new(X, [0])])
+                } else {
+                    range.clone().into()
+                })
+            })
+        }
         "LinSpace" => formula(Category::Data, [Output::new(DType::Float32, [Size::Value(input(2), 0)])]).into(),
         "OneHot" => {
             let output = tensorflow::one_hot(input(2), X, Size::Value(input(1), 0), axis);

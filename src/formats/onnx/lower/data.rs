@@ -21,7 +21,14 @@ pub fn lower(node: &Node) -> Lowered {
         }
         "Split" => {
             let (axis, sizes) = (Int(node.axis(0)), node.attribute_or_input("split", 1));
-            Semantics::Split { input: X, axis, sizes, count: node.op.outputs.len(), drop_axis: false }.into()
+            let count = node.op.outputs.len();
+            // Unequal parts came with opset 18.
+            let is_even = sizes == Absent && count > 1 && node.is_before(18);
+            let (whole, parts) = (dim(0, node.axis(0)), count as i64);
+            let covered = (whole.clone() / parts * parts, "what equal parts cover");
+            let mut plan = Plan::default();
+            plan.steps.extend(is_even.then(|| Semantics::require(Clash::Concat, (whole, "the axis's size"), covered)));
+            plan.then(Semantics::Split { input: X, axis, sizes, count, drop_axis: false }).into()
         }
         "Slice" | "DynamicSlice" => {
             let [starts, ends, axes, steps] = [("starts", 1), ("ends", 2), ("axes", 3), ("steps", 4)]

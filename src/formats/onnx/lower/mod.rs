@@ -11,6 +11,7 @@ mod math;
 mod ml;
 mod node;
 mod signal;
+mod types;
 mod window;
 
 pub use node::Node;
@@ -60,6 +61,7 @@ pub fn lower(domain: &str, since: Option<i64>, node: &Node) -> Result<Lowering, 
     };
     for family in families {
         match family(node) {
+            Ok(lowering) if domain == "ai.onnx" => return Ok(types::constrain(node.op_type(), lowering)),
             Ok(lowering) => return Ok(lowering),
             Err(Unlowered::Unknown) => {}
             Err(Unlowered::Lacks(name)) => {

@@ -12,6 +12,8 @@ pub fn lower(node: &Node) -> Option<Lowering> {
     if let Some(function) = binary(name) {
         let stretch = if name == "ADD_N" { Stretch::Never } else { Stretch::Any };
         let broadcast = Broadcast { stretch, ..Broadcast::NUMPY };
+        // These kernels overwrite the type that the file gives their result.
+        let dtype = if matches!(name, "ADD" | "SUB" | "DIV") { Type::Natural } else { dtype };
         return Some(node.activated(Semantics::Elementwise { function, operands: node.inputs(), broadcast, dtype }));
     }
     if let Some(function) = reduction(name) {

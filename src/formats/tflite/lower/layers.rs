@@ -84,7 +84,10 @@ fn fully_connected(node: &Node) -> Lowering {
             Some(2) if input.size(-1) == width => X,
             Some(3..) if input.size(-1) == width => plan.push(Semantics::Flatten { input: X, first: 0, last: -2 }),
             _ => {
-                let shape = plan.push(Semantics::sizes([Size::Fixed(-1), Size::Dim(Input(1), -1)]));
+                let shape = match width {
+                    Some(width) => Operand::Ints(vec![-1, width]),
+                    None => plan.push(Semantics::sizes([Size::Fixed(-1), Size::Dim(Input(1), -1)])),
+                };
                 plan.push(Semantics::Reshape { input: X, shape, zero_copies: false })
             }
         };
