@@ -36,9 +36,11 @@ fn what_a_cut_file_shows_is_true() {
         let whole = open(fixture(name)).unwrap();
         for (length, part) in cuts(name) {
             let Ok(part) = part else { continue };
-            let is_expected =
-                |rule: &&str| ["damaged-file", "weights-mismatch"].contains(rule) || faults(&whole).contains(rule);
-            assert!(faults(&part).iter().all(is_expected), "{name} at {length}: {:?}", faults(&part));
+            for rule in part.findings.iter().map(|finding| finding.rule.name) {
+                let is_real = whole.findings.iter().any(|finding| finding.rule.name == rule);
+                assert!(is_real || ["damaged-file", "weights-mismatch"].contains(&rule), "{name} at {length}: {rule}");
+            }
+            assert!(main_ops(&part).all(|op| op.op_type != "unknown" || op.is_damaged()), "{name} at {length}");
             for op in main_ops(&part).filter(|op| !["unknown", "(unreadable)"].contains(&&*op.op_type)) {
                 let real = main_ops(&whole).find(|real| real.index == op.index).unwrap();
                 assert_eq!(op.op_type, real.op_type, "{name} at {length}");

@@ -51,7 +51,7 @@ fn a_dangling_link_is_named_with_its_target() {
 #[cfg(unix)]
 fn a_lack_of_permission_is_named() {
     assert_cause("Permission denied", |path| {
-        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0)).unwrap();
+        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o000)).unwrap();
         // The superuser reads it all the same.
         fs::File::open(path).is_err()
     });

@@ -4,6 +4,8 @@ use super::{CATALOG, Reader, custom, lower};
 use crate::formats::flatbuffer::{Options, Table, Vector};
 use crate::model::*;
 
+const LOST_TYPE: &str = "unknown";
+
 const OP_CODE: usize = 0;
 const INPUTS: usize = 1;
 const OUTPUTS: usize = 2;
@@ -21,7 +23,7 @@ impl<'a> Reader<'a> {
             let op = table.map(|table| self.read_op(table));
             let is_damaged = self.damage.check(self.buffer, || format!("op {index}"));
             let Some(mut op) = op else { continue };
-            if is_damaged {
+            if is_damaged || op.op_type == LOST_TYPE {
                 op.mark_damaged();
             } else {
                 op.lowering = lower::lower(&op, &self.model).unwrap_or(Lowering::Opaque);
@@ -69,7 +71,7 @@ impl<'a> Reader<'a> {
             if index as usize >= self.op_codes.len() {
                 self.damage.add(|| format!("op code {index} is used, but is not in the file"));
             }
-            return Op::new("unknown", "");
+            return Op::new(LOST_TYPE, "");
         };
         // Codes were one byte at first, and files fill in either field or both.
         let number = code.scalar::<i32>(3).max(code.scalar::<i8>(0).into());

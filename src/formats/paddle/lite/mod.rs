@@ -12,7 +12,7 @@ use super::desc::Block;
 use super::lower::{self, Dialect};
 use super::weights::{self, Audit, Weight};
 use crate::formats::{Source, byte_length, cut_short};
-use crate::model::{Builder, DType, Lowering, Model, Op, Problem, Version};
+use crate::model::{Builder, DType, Model, Problem, Version};
 
 const HEADER_BYTES: usize = 26;
 const NEWEST_META: u16 = 2;
@@ -137,18 +137,9 @@ pub fn read(source: &Source) -> Result<Model, String> {
     audit.report(&mut builder);
     kernel::type_inputs(&mut builder, &readers);
     kernel::attach_scales(&mut builder);
-    lower_whole_ops(&mut builder);
+    let dialect = Dialect::of_lite(&builder);
+    lower::all(&mut builder, dialect);
     Ok(builder.finish())
-}
-
-/// Ops that have lost their attributes stay opaque. Lowering passes over markers, so they pose as such meanwhile.
-fn lower_whole_ops(builder: &mut Builder) {
-    let is_partial = |op: &Op| op.is_damaged() && matches!(op.lowering, Lowering::Opaque);
-    let partial: Vec<_> = builder.op_ids().filter(|&op| is_partial(&builder[op])).collect();
-    partial.iter().for_each(|&op| builder.op_mut(op).lowering = Lowering::Marker);
-    let dialect = Dialect::of_lite(builder);
-    lower::all(builder, dialect);
-    partial.iter().for_each(|&op| builder.op_mut(op).lowering = Lowering::Opaque);
 }
 
 fn prepare(blocks: &mut [Block]) {
