@@ -32,6 +32,8 @@ pub enum ProblemKind {
     DamagedFile,
     /// Weights are absent (a note), short, stale or another model's.
     WeightsMismatch,
+    /// An input that the op requires is left blank.
+    MissingTensor,
     VersionSkew,
     UnsupportedOp,
     /// Axes are given in a form that this version of the op does not take.

@@ -33,7 +33,11 @@ fn what_runtimes_refuse_to_load_is_reported_at_its_op() {
     for name in ["squeezed", "too_new", "no_axis"] {
         assert_eq!(rules(name), ["version-skew"], "{name}");
     }
-    assert_eq!(rules("twice#2"), ["damaged-file"]);
+    for (name, rule) in
+        [("twice#2", "damaged-file"), ("blank", "missing-tensor"), ("both", "resize-size"), ("mixed", "dtype-mismatch")]
+    {
+        assert_eq!(rules(name), [rule]);
+    }
     assert!(analysis.findings.iter().any(|finding| finding.message.contains("Again calls itself")));
 }
 

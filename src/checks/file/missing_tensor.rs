@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::checks::{Context, Finding, Rule};
-use crate::model::Severity;
+use crate::model::{ProblemKind, Severity};
 
 pub static RULE: Rule = Rule {
     name: "missing-tensor",
@@ -25,11 +25,11 @@ pub static RULE: Rule = Rule {
 fn check(context: &Context) -> Vec<Finding> {
     let model = context.model;
     let errors = model.problems.iter().filter(|problem| problem.severity == Severity::Error);
+    let mut findings = context.problems(&RULE, ProblemKind::MissingTensor);
     // In a file that is cut short, much is missing for that one reason.
     if context.is_damaged() {
-        return Vec::new();
+        return findings;
     }
-    let mut findings = Vec::new();
     let explained: FxHashSet<_> = errors.filter_map(|problem| problem.op).collect();
     let outputs: FxHashSet<_> = model.graphs.iter().flat_map(|graph| &graph.outputs).collect();
     for tensor in model.tensor_ids().filter(|&tensor| model.is_dangling(tensor)) {

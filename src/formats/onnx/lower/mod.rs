@@ -50,6 +50,7 @@ pub fn lower(domain: &str, since: Option<i64>, node: &Node) -> Result<Lowering, 
     let families: &[Family] = match domain {
         "ai.onnx" => {
             check_opset(since, node)?;
+            check_blanks(node)?;
             &[math::lower, data::lower, window::lower, control::lower, attention::lower, signal::lower]
         }
         "ai.onnx.ml" => &[ml::lower],
@@ -61,7 +62,7 @@ pub fn lower(domain: &str, since: Option<i64>, node: &Node) -> Result<Lowering, 
     };
     for family in families {
         match family(node) {
-            Ok(lowering) if domain == "ai.onnx" => return Ok(types::constrain(node.op_type(), lowering)),
+            Ok(lowering) if domain == "ai.onnx" => return Ok(types::constrain(node, lowering)),
             Ok(lowering) => return Ok(lowering),
             Err(Unlowered::Unknown) => {}
             Err(Unlowered::Lacks(name)) => {
@@ -87,6 +88,21 @@ fn check_opset(since: Option<i64>, node: &Node) -> Result<(), Problem> {
         format!("{op_type} takes \"{name}\" as an input from opset {from}, but has it as an attribute at opset {opset}. Runtimes refuse it."),
         "Changing the opset number does not convert the ops. Export at the opset you need, or use onnx.version_converter.".into(),
     ))
+}
+
+/// A blank name stands for an optional input that is left out. Editing a graph by hand leaves others blank too.
+fn check_blanks(node: &Node) -> Result<(), Problem> {
+    let is_pair = node.op.inputs.first().is_some_and(|first| first.role == "A");
+    let is_required = |role: &str| matches!(role, "A" | "X" | "W" | "data" | "indices") || (role == "B" && is_pair);
+    let Some(blank) = node.op.inputs.iter().find(|port| port.tensor.is_none() && is_required(&port.role)) else {
+        return Ok(());
+    };
+    let message = format!(
+        "{} requires its input {}, whose name is blank. Runtimes refuse the model.",
+        node.op_type(),
+        blank.role
+    );
+    Err(Problem::new(ProblemKind::MissingTensor, Severity::Error, message, "Connect a tensor to that input."))
 }
 
 fn skew(message: String, help: String) -> Problem {

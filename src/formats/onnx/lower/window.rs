@@ -214,6 +214,13 @@ fn resize(node: &Node) -> Lowering {
             ))
         });
     }
+    if node.vector_length(2) > Some(0) && node.vector_length(3) > Some(0) {
+        let message = "Resize is given both scales and sizes. ONNX allows only one, and ONNX Runtime refuses the model: \
+                       \"Either `sizes` or `scales` must be provided, but not both of them\".";
+        let problem = Problem::new(ProblemKind::ResizeSize, Severity::Error, message, "Leave the scales input empty.");
+        let plan = Plan::from(Semantics::from(Resize { input: X, axes, sizes: Input(3), aspect, ..Resize::default() }));
+        return Plan { problems: vec![problem], ..plan }.into();
+    }
     let scales = node.attribute_or_input("scales", slot);
     Semantics::from(Resize { input: X, axes, sizes: Input(3), scales, round: false, aspect }).into()
 }
