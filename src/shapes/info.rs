@@ -141,9 +141,10 @@ pub enum Reason {
 impl Unknown {
     /// A sentence for the user.
     pub fn explain(&self, model: &Model) -> String {
+        // Every tensor downstream repeats this, so an outsize name is cut.
         let subject = match self.place {
-            Place::Op(op) => format!("{} \"{}\"", model[op].title(), model.op_label(op)),
-            Place::Tensor(tensor) => format!("\"{}\"", model[tensor].name),
+            Place::Op(op) => format!("{:.200} \"{:.400}\"", model[op].title(), model.op_label(op)),
+            Place::Tensor(tensor) => format!("\"{:.400}\"", model[tensor].name),
         };
         match self.reason {
             Reason::NoRule => format!("There is no shape rule for {subject}."),

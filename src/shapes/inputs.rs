@@ -201,7 +201,11 @@ impl Symbols {
 
 /// The name as an ASCII identifier; None where nothing of it would be left.
 fn identifier(name: &str) -> Option<String> {
-    let joined = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|part| !part.is_empty()).join("_");
+    /// Every size downstream spells a symbol out.
+    const LONGEST: usize = 120;
+    let mut joined =
+        name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|part| !part.is_empty()).join("_");
+    joined.truncate(LONGEST);
     let joined = if joined.starts_with(|c: char| c.is_ascii_digit()) { format!("d{joined}") } else { joined };
     joined.contains(|c: char| c.is_ascii_alphabetic()).then_some(joined)
 }
