@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 use std::sync::mpsc;
-use std::thread;
+
 use std::time::Duration;
 
 use divan::Bencher;
@@ -24,7 +24,7 @@ fn main() {
 struct Window {
     context: egui::Context,
     app: App,
-    /// Signals from the threads that work for it.
+    /// Requests for a frame.
     wakes: mpsc::Receiver<()>,
 }
 
@@ -32,9 +32,9 @@ impl Window {
     fn open(unfold: bool) -> Self {
         let model = std::env::var_os("OPSCOPE_BENCH_MODEL").map_or("assets/samples/healthy.onnx".into(), PathBuf::from);
         let context = egui::Context::default();
-        let ((wake, wakes), own) = (mpsc::channel(), thread::current().id());
-        context.set_request_repaint_callback(move |_| {
-            if thread::current().id() != own {
+        let (wake, wakes) = mpsc::channel();
+        context.set_request_repaint_callback(move |request| {
+            if request.delay.is_zero() {
                 wake.send(()).ok();
             }
         });
@@ -70,21 +70,26 @@ impl Window {
         divan::black_box(self.context.tessellate(output.shapes, output.pixels_per_point));
     }
 
-    /// Runs frames until the work that an event starts is done.
+    /// Runs frames until all the work that an event starts is done.
     fn send(&mut self, event: Event) {
+        self.send_and_wait(event, App::is_busy);
+    }
+
+    fn send_and_wait(&mut self, event: Event, is_pending: fn(&App) -> bool) {
         self.frame(Some(event));
-        while self.app.is_busy() {
+        while is_pending(&self.app) {
             self.wakes.recv_timeout(FRAME).ok();
+            self.wakes.try_iter().for_each(drop);
             self.frame(None);
         }
     }
 }
 
-/// The first input's first size. One digit fits the old layout, and nine need a new one.
-#[divan::bench(args = ["4", "123456789"], consts = [false, true], sample_count = 7, sample_size = 1)]
+/// The first input's first size, until shapes and findings are drawn. One digit fits the old layout, and nine do not.
+#[divan::bench(args = ["4", "123456789"], consts = [false, true], sample_count = 15, sample_size = 1)]
 fn edit_a_size<const UNFOLD: bool>(bencher: Bencher, size: &str) {
     let windows = bencher.with_inputs(|| Window::after(UNFOLD, Key::I));
-    windows.bench_local_refs(|window| window.send(Event::Text(size.into())));
+    windows.bench_local_refs(|window| window.send_and_wait(Event::Text(size.into()), App::is_working));
 }
 
 #[divan::bench(args = ["m", "matmul 16"], sample_count = 7, sample_size = 1)]

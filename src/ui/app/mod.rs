@@ -119,9 +119,14 @@ impl App {
     }
 
     /// Whether a model is being read, analysed, laid out or saved.
+    pub fn is_working(&self) -> bool {
+        self.work().is_some()
+    }
+
+    /// As [`Self::is_working`], or a tool is still searching, counting or comparing.
     pub fn is_busy(&self) -> bool {
         let is_cutting = matches!(&self.dialog, Some(Dialog::Cut(dialog)) if dialog.is_busy());
-        self.work().is_some() || is_cutting || self.document.as_ref().is_some_and(Document::is_busy)
+        self.is_working() || is_cutting || self.document.as_ref().is_some_and(Document::is_busy)
     }
 
     fn apply_appearance(&self) {
