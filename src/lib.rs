@@ -28,6 +28,7 @@ pub mod extract;
 pub mod formats;
 pub mod layout;
 pub mod model;
+mod parallel;
 pub mod report;
 pub mod save;
 pub mod scene;

@@ -3,11 +3,12 @@
 use std::cell::{Cell, LazyCell, OnceCell};
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::shape::{Remedy, peculiar_help};
 use super::valid_sizes::Constraints;
 use super::{Finding, Rule, cause};
-use crate::model::{Clash, Model, OpId, Problem, ProblemKind, Semantics, Severity, TensorId};
+use crate::model::{Clash, Model, Op, OpId, Problem, ProblemKind, Semantics, Severity, TensorId};
 use crate::shapes::{AxesFact, Axis, BroadcastFact, Conflict, Inference, InputSizes, Shape};
 use crate::targets::Target;
 
@@ -34,6 +35,8 @@ struct Noted<'a> {
     axes: Vec<(OpId, &'a AxesFact)>,
     conflicts: Vec<(OpId, &'a Conflict)>,
     problems: Vec<(Option<OpId>, &'a Problem)>,
+    /// Every op, by its type and variant.
+    by_type: FxHashMap<(&'a str, Option<&'a str>), Vec<OpId>>,
 }
 
 impl<'a> Noted<'a> {
@@ -41,6 +44,7 @@ impl<'a> Noted<'a> {
         let mut noted =
             Self { problems: model.problems.iter().map(|problem| (problem.op, problem)).collect(), ..Self::default() };
         for op in model.op_ids() {
+            noted.by_type.entry((&model[op].op_type, model[op].variant.as_deref())).or_default().push(op);
             noted.broadcasts.extend(shapes[op].broadcast.as_deref().map(|fact| (op, fact)));
             noted.axes.extend(shapes[op].axes.as_deref().map(|fact| (op, fact)));
             noted.conflicts.extend(shapes[op].conflict.as_deref().map(|conflict| (op, conflict)));
@@ -88,6 +92,12 @@ impl<'a> Context<'a> {
 
     pub fn axes(&self) -> impl Iterator<Item = (OpId, &'a AxesFact)> {
         self.noted.axes.iter().copied()
+    }
+
+    /// In order. `has_type` is asked about one op of each type and variant.
+    pub(super) fn ops_by_type(&self, has_type: impl Fn(&Op) -> bool) -> Vec<OpId> {
+        let lists = self.noted.by_type.values().filter(|ops| has_type(&self.model[ops[0]]));
+        lists.flatten().copied().sorted().collect()
     }
 
     /// Whether part of the file could not be read.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{A, B};
 use crate::analysis::{Analysis, Error, Options};
 use crate::model::Model;
+use crate::parallel::Cores;
 use crate::shapes::InputSizes;
 
 /// Those of the sizes that name an input or a symbol of this model.
@@ -26,6 +27,7 @@ pub fn analyse(models: [Arc<Model>; 2], sizes: &InputSizes) -> Result<[Analysis;
     unclaimed.dims.retain(|name, _| !second.dims.contains_key(name));
     unclaimed.check(&models[A])?;
     let analyse = |which: usize, sizes| Analysis::new(models[which].clone(), Options { sizes, ..Options::default() });
-    let (first, second) = rayon::join(|| analyse(A, sizes_for(&models[A], sizes)), || analyse(B, second));
+    let cores = Cores::for_graph(models[B].ops.len());
+    let (first, second) = cores.join(|| analyse(A, sizes_for(&models[A], sizes)), || analyse(B, second));
     Ok([first?, second?])
 }

@@ -20,11 +20,11 @@ mod spine;
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 pub use geometry::{Point, Rect, Size};
 pub(crate) use lists::Lists;
 
+use crate::parallel::Cores;
 use layers::Layers;
 use levels::{Level, Part};
 use route::Frame;
@@ -146,7 +146,8 @@ pub struct Layout {
 /// Time is linear in the nodes, the targets and the group borders that nets cross, apart from sorting within a row.
 pub fn layout(diagram: &Diagram, stub_size: &(dyn Fn(u32) -> Size + Sync)) -> Layout {
     let direction = diagram.direction;
-    let (mut levels, upstream) = rayon::join(|| levels::split(diagram), || upstream_weights(diagram));
+    let cores = Cores::for_graph(diagram.nodes.len());
+    let (mut levels, upstream) = cores.join(|| levels::split(diagram), || upstream_weights(diagram));
     let mut out = Layout {
         nodes: vec![Rect::default(); diagram.nodes.len()],
         groups: vec![PlacedGroup::default(); diagram.groups.len()],
@@ -159,8 +160,7 @@ pub fn layout(diagram: &Diagram, stub_size: &(dyn Fn(u32) -> Size + Sync)) -> La
     for batch in waves.into_iter().flat_map(|wave| wave.chunks(BATCH)) {
         let context = Context { diagram, frames: &frames, upstream: &upstream, stub_size };
         let taken = batch.iter().map(|&index| std::mem::take(&mut levels[index])).collect_vec();
-        let placed: Vec<_> =
-            taken.into_par_iter().with_min_len(BATCH / 16).map(|level| arrange(level, &context)).collect();
+        let placed = cores.map(taken, |level| arrange(level, &context));
         for (&index, layers) in batch.iter().zip(placed) {
             let title = index.checked_sub(1).map(|group| diagram.groups[group].title);
             frames[index] = route::route(&layers, title, direction, &mut out);

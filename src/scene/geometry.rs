@@ -6,6 +6,7 @@ use super::Text;
 use super::face::{ICON_WIDTH, LABEL_FONT, PADDING};
 use super::index::SpatialIndex;
 use crate::layout::{self, Diagram, Layout, Lists, Size};
+use crate::parallel::Cores;
 
 pub(super) struct Geometry {
     diagram: Diagram,
@@ -28,7 +29,7 @@ impl Geometry {
         let index = |count: usize, rect_of: &dyn Fn(usize) -> layout::Rect| {
             SpatialIndex::new(0..count as u32, |id| rect_of(id as usize), diagram.direction)
         };
-        let (segments, (nodes, labels)) = rayon::join(
+        let (segments, (nodes, labels)) = Cores::for_graph(layout.nodes.len()).join(
             || index(layout.segments.len(), &|at| layout.segments[at].bounds()),
             || (index(layout.nodes.len(), &|at| layout.nodes[at]), index(layout.labels.len(), &|at| layout.labels[at])),
         );

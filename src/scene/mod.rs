@@ -25,7 +25,6 @@ mod wording;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 pub use marks::{Change, Lights, Marks};
 pub use navigate::{Hit, Step};
@@ -37,6 +36,7 @@ pub use view::{Focus, Folding, Item, Reach, View};
 use crate::analysis::Analysis;
 use crate::layout::{self, Diagram, Layout, Lists, Rect, Size};
 use crate::model::{Model, OpId, TensorId};
+use crate::parallel::Cores;
 use cast::Cast;
 use face::{Face, LABEL_FONT};
 use geometry::Geometry;
@@ -67,12 +67,6 @@ pub struct Scene {
     geometry: Arc<Geometry>,
 }
 
-fn map_in_parallel<T: Sync, U: Send>(items: &[T], map: impl Fn((usize, &T)) -> U + Send + Sync) -> Vec<U> {
-    /// Less work than this is not worth waking another thread for.
-    const SHARE: usize = 256;
-    items.par_iter().enumerate().with_min_len(SHARE).map(map).collect()
-}
-
 impl Scene {
     /// Takes from the `previous` scene what still holds: the outline, and the layout if every text still fits.
     pub fn build(analysis: &Arc<Analysis>, view: &View, previous: Option<&Scene>) -> Self {
@@ -85,17 +79,16 @@ impl Scene {
         let leaving = Lists::by_key(cast.nodes.len(), cast.edges.iter().map(|edge| edge.source));
 
         let writer = Writer::new(analysis, &outline, &cast, &view);
-        let face = |(index, node): (usize, &cast::Node)| {
-            writer.face(&node.subject, &entering[index as u32], &leaving[index as u32])
-        };
-        let ((faces, titles), (labels, counts)) = rayon::join(
+        let cores = Cores::for_graph(cast.nodes.len());
+        let face = |node: u32| writer.face(&cast.nodes[node as usize].subject, &entering[node], &leaving[node]);
+        let ((faces, titles), (labels, counts)) = cores.join(
             || {
                 (
-                    map_in_parallel(&cast.nodes, face),
-                    map_in_parallel(&cast.frames, |(_, frame)| writer.frame(frame.group)),
+                    cores.map(0..cast.nodes.len() as u32, face),
+                    cores.map(&cast.frames, |frame| writer.frame(frame.group)),
                 )
             },
-            || (map_in_parallel(&cast.edges, |(_, edge)| writer.label(edge)), writer.counts()),
+            || (cores.map(&cast.edges, |edge| writer.label(edge)), writer.counts()),
         );
 
         let node = |(node, face): (&cast::Node, &Face)| layout::Node {

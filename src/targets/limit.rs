@@ -105,11 +105,14 @@ impl<When> Limit<When> {
             && self.before.is_none_or(|before| !target.has_reached(before))
     }
 
-    /// Whether it concerns ops of this type and these attributes.
-    pub fn covers(&self, op: &Op) -> bool {
-        let text_of =
-            |name: &str| op.attribute(name).map(ToString::to_string).or_else(|| op.note(name).map(Into::into));
-        self.ops.as_ref().is_none_or(|ops| ops.has_op(op)) && !self.except.has_op(op) && self.matches(text_of)
+    /// Whether it concerns ops of this type and variant.
+    pub fn covers_type(&self, op: &Op) -> bool {
+        self.ops.as_ref().is_none_or(|ops| ops.has_op(op)) && !self.except.has_op(op)
+    }
+
+    /// Whether it concerns ops with these attributes.
+    pub fn covers_attributes(&self, op: &Op) -> bool {
+        self.matches(|name| op.attribute(name).map(ToString::to_string).or_else(|| op.note(name).map(Into::into)))
     }
 
     /// Whether it concerns files with these properties.

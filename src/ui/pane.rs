@@ -11,6 +11,7 @@ use super::task::{self, Task};
 use super::watch::Watch;
 use crate::analysis::{Analysis, Options};
 use crate::model::{GraphId, Model};
+use crate::parallel::Cores;
 use crate::scene::{Item, Scene, View};
 
 pub struct Pane {
@@ -135,8 +136,9 @@ impl Pane {
                 analysis = Arc::new(Analysis::new(analysis.model.clone(), options).map_err(|error| error.to_string())?);
             }
             progress.reach(LAYING_OUT)?;
+            let cores = Cores::for_graph(analysis.model.ops.len());
             let (scene, summary) =
-                rayon::join(|| Scene::build(&analysis, &view, Some(&previous)), || analysis.summary());
+                cores.join(|| Scene::build(&analysis, &view, Some(&previous)), || analysis.summary());
             Ok(Shown { scene: Arc::new(scene), summary })
         });
         self.job = Some(Job { options: self.options.clone(), view: self.view.clone(), task });

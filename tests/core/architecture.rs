@@ -23,7 +23,7 @@ fn matches(module: &str, pattern: &str) -> Vec<(String, PathBuf)> {
 fn lower_layers_do_not_know_higher_ones() {
     let layers: [(&str, &[&str]); 7] = [
         ("model", &[]),
-        ("layout", &[]),
+        ("layout", &["parallel"]),
         ("formats", &["model"]),
         ("shapes", &["model"]),
         ("targets", &["model"]),

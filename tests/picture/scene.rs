@@ -270,6 +270,14 @@ fn a_very_wide_fan_keeps_the_arrows_in_view_and_few_others() {
 }
 
 #[test]
+fn a_large_picture_is_the_same_on_any_number_of_cores() {
+    let model = transformer(300, None);
+    let on = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+    let [one, many] = [1, 5].map(|threads| on(threads).install(|| build(&model, &View::unfolded())));
+    assert!(one.layout() == many.layout() && texts(&one) == texts(&many));
+}
+
+#[test]
 fn a_stub_leads_to_its_other_end() {
     let mut sketch = Sketch::new();
     let x = sketch.input("x", "1 4");

@@ -108,11 +108,11 @@ fn each_op<When>(context: &Context, limit: &Limit<When>, test: impl Fn(OpId) -> 
         let op = &context.model[id];
         let is_folded = || op.input_tensors().chain(op.output_tensors()).all(|tensor| !is_activation(context, tensor));
         let reads_only_sizes = || op.output(0).is_some_and(|out| context.shapes[out].dependence == Dependence::Sizes);
-        limit.covers(op)
+        limit.covers_attributes(op)
             && (limit.ops.is_some() || !matches!(op.lowering, Lowering::Marker))
             && !(limit.spares_folded && (reads_only_sizes() || is_folded()))
     };
-    context.model.op_ids().filter(is_concerned).filter_map(test).collect()
+    context.ops_by_type(|op| limit.covers_type(op)).into_iter().filter(is_concerned).filter_map(test).collect()
 }
 
 fn is_activation(context: &Context, tensor: TensorId) -> bool {
