@@ -5,7 +5,7 @@ mod summary;
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use gap::Gap;
 pub use summary::Summary;
@@ -48,6 +48,7 @@ pub struct Analysis {
     pub findings: Vec<Finding>,
     /// Positions in `findings`, sorted by op.
     by_op: Vec<usize>,
+    summary: OnceLock<Summary>,
 }
 
 impl Analysis {
@@ -65,7 +66,7 @@ impl Analysis {
             checks::run(&Context::new(&model, &shapes, &options.sizes, target, open_shapes), &options.allowed);
         let mut by_op: Vec<_> = (0..findings.len()).collect();
         by_op.sort_by_key(|&position| findings[position].op);
-        Ok(Self { model, options, target, shapes, findings, by_op })
+        Ok(Self { model, options, target, shapes, findings, by_op, summary: OnceLock::new() })
     }
 
     /// The findings at an op, the most severe first.
@@ -90,8 +91,8 @@ impl Analysis {
         self.shapes.category(&self.model, op)
     }
 
-    /// Counts over the whole model. It visits every op, so keep the result.
-    pub fn summary(&self) -> Summary {
-        Summary::of(self)
+    /// Counts over the whole model. The first call visits every op.
+    pub fn summary(&self) -> &Summary {
+        self.summary.get_or_init(|| Summary::of(self))
     }
 }

@@ -102,7 +102,7 @@ impl Request {
             progress.reach(LAYING_OUT)?;
             scene = Scene::build(&analysis, &view, Some(&scene));
         }
-        let shown = Shown { scene: Arc::new(scene), summary: analysis.summary() };
+        let shown = Shown { scene: Arc::new(scene), summary: analysis.summary().clone() };
         Ok(Loaded { shown, selected, files, complaint, recalled })
     }
 }

@@ -138,7 +138,7 @@ impl Pane {
             progress.reach(LAYING_OUT)?;
             let cores = Cores::for_graph(analysis.model.ops.len());
             let (scene, summary) =
-                cores.join(|| Scene::build(&analysis, &view, Some(&previous)), || analysis.summary());
+                cores.join(|| Scene::build(&analysis, &view, Some(&previous)), || analysis.summary().clone());
             Ok(Shown { scene: Arc::new(scene), summary })
         });
         self.job = Some(Job { options: self.options.clone(), view: self.view.clone(), task });
